@@ -1,0 +1,55 @@
+"""Validate tensor kernels. The names in `__all__` are the whole public Python interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from valfw.backends.base import Backend, View
+    from valfw.backends.opencl_backend import OpenCLBackend
+    from valfw.backends.torch_backend import TorchBackend
+    from valfw.errors import Unavailable, Unsupported, ValfwError
+    from valfw.fixtures.registry import fixture
+    from valfw.operators.custom import operator
+    from valfw.spec.api import parametrize, rows
+    from valfw.tensors.info import TensorInfo
+
+__all__ = [
+    "Backend",
+    "OpenCLBackend",
+    "TensorInfo",
+    "TorchBackend",
+    "Unavailable",
+    "Unsupported",
+    "ValfwError",
+    "View",
+    "fixture",
+    "operator",
+    "parametrize",
+    "rows",
+]
+
+# Loaded on first use: pytest imports this package in every project, opted in or not.
+_HOMES = {
+    "Backend": "backends.base",
+    "OpenCLBackend": "backends.opencl_backend",
+    "TensorInfo": "tensors.info",
+    "TorchBackend": "backends.torch_backend",
+    "Unavailable": "errors",
+    "Unsupported": "errors",
+    "ValfwError": "errors",
+    "View": "backends.base",
+    "fixture": "fixtures.registry",
+    "operator": "operators.custom",
+    "parametrize": "spec.api",
+    "rows": "spec.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'valfw' has no attribute {name!r}")
+    return getattr(import_module(f"valfw.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The Backend class, and the built-in backends."""

@@ -1,0 +1,103 @@
+"""The interface between kernels and valfw. Built-in backends use nothing else."""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, Unpack
+
+import numpy as np
+
+from valfw.backends.kernel import Kernel, Options, declare
+from valfw.errors import RegistrationError
+from valfw.names import MEMORY_FORMS
+from valfw.tensors.dtypes import Array, DType
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class View(NamedTuple):
+    """A tensor in a backend's own memory. As in NumPy, `offset` and `strides` count bytes."""
+
+    buffer: Any
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: DType
+
+    @property
+    def element_offset(self) -> int:
+        return self.offset // self.dtype.itemsize
+
+    @property
+    def element_strides(self) -> tuple[int, ...]:
+        return tuple(stride // self.dtype.itemsize for stride in self.strides)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return int(np.prod(self.shape))
+
+
+class Backend:
+    """A named set of kernels. To give it memory of its own, override `upload` and `download`."""
+
+    # The memory forms that its tensors can express.
+    memory_forms: tuple[str, ...] = MEMORY_FORMS
+
+    def __init__(self, name: str, *, known: str | os.PathLike[str] | None = None) -> None:
+        if not isinstance(name, str) or not name or any(c in name for c in "[]\n"):
+            raise RegistrationError(f"a backend's name is text without brackets, not {name!r}")
+        self.name = name
+        self._known = known and os.path.abspath(known)
+        self._kernels: dict[str, Kernel] = {}
+
+    def kernel(self, operator: str, **options: Unpack[Options]) -> Callable[[F], F]:
+        """Register a kernel that takes the inputs, then the outputs, which it writes."""
+        return self._register(operator, options, returns=False)
+
+    def function(self, operator: str, **options: Unpack[Options]) -> Callable[[F], F]:
+        """Register a kernel that takes the inputs and returns its results."""
+        return self._register(operator, options, returns=True)
+
+    def _register(self, operator: str, options: Options, returns: bool) -> Callable[[F], F]:
+        def register(code: F) -> F:
+            try:
+                if operator in self._kernels:
+                    raise ValueError("the backend already has a kernel for this operator")
+                kernel = declare(operator, code, options, returns, self.memory_forms)
+            except ValueError as error:
+                where = f"backend {self.name!r}, kernel for {operator!r}"
+                raise RegistrationError(f"{where}: {error}") from None
+            self._kernels[operator] = kernel
+            return code
+
+        return register
+
+    def start(self) -> str:
+        """Make ready and name the device, or raise `Unavailable` saying how to get one."""
+        return "host"
+
+    def upload(self, data: Array) -> Any:
+        """Copy a tensor's whole guarded allocation, an array of bytes, into a new buffer."""
+        raise NotImplementedError
+
+    def download(self, buffer: Any) -> Any:
+        """All the bytes of a buffer, as any bytes-like object."""
+        raise NotImplementedError
+
+    def overwrite(self, buffer: Any, data: Array) -> Any:
+        """Put new bytes in a buffer and return it. Reusing it exposes caches keyed on it."""
+        return self.upload(data)
+
+    def synchronize(self) -> None:
+        """Wait for all work on the device. Raise if the device can no longer be used."""
+
+    def wrap(self, view: View) -> Any:
+        """What a kernel gets for a tensor in this backend's memory."""
+        return view
+
+    def to_numpy(self, result: Any) -> Array:
+        """Bring a result that a `function` returned to the host."""
+        return np.asarray(result)

@@ -1,0 +1,1 @@
+"""Error bounds, the blockwise comparison, and what the wrong elements have in common."""

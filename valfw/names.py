@@ -1,0 +1,91 @@
+"""The vocabulary of suites and backends. It needs no NumPy, so collection does not either."""
+
+from collections.abc import Iterable
+
+from valfw.errors import suggest
+
+NUMPY_NAMES = {
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+    "f64": "float64",
+    "i8": "int8",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+    "u8": "uint8",
+    "u16": "uint16",
+    "u32": "uint32",
+    "u64": "uint64",
+}
+DTYPES = tuple(NUMPY_NAMES)
+FLOATS = DTYPES[:4]
+_ALIASES = {long: short for short, long in NUMPY_NAMES.items()} | {
+    "half": "f16",
+    "single": "f32",
+    "double": "f64",
+}
+
+LAYOUTS = ("NCHW", "NHWC")
+MEMORY_FORMS = ("contiguous", "padded", "stepped", "reversed", "transposed", "broadcast", "offset")
+BUILTIN_BACKENDS = ("contract", "numpy", "numba", "opencl", "torch", "onnxruntime")
+
+CHECKS = (
+    "values",
+    "shape",
+    "dtype",
+    "unwritten",
+    "guard",
+    "input",
+    "repeat",
+    "verdict",
+    "exception",
+    "crash",
+    "timeout",
+)
+
+# What `vary: fill` runs. Its rows depend on this order, so a change here changes case ids.
+VARIED_FILLS = (
+    "uniform",
+    "special",
+    "runs",
+    "pairs",
+    "magnitudes",
+    "scales",
+    "large_mean",
+    "constant",
+    "negative",
+    "ties",
+    "limits",
+    "integers",
+    "sparse",
+)
+FILLS = (*VARIED_FILLS, "normal", "positive", "zeros", "ones", "midpoints", "exhaustive")
+# Fills that may be written `{name: [numbers]}`, and how many they take (None: one or more).
+FILL_ARGUMENTS = {
+    "uniform": 2,
+    "normal": 2,
+    "integers": 2,
+    "values": None,
+    "choice": None,
+    "special": None,
+    "runs": None,
+}
+
+
+def choose(kind: str, value: object, choices: Iterable[str]) -> str:
+    """The choice that `value` spells, in any letter case. Raises ValueError."""
+    for choice in choices:
+        if isinstance(value, str) and value.strip().lower() == choice.lower():
+            return choice
+    raise ValueError(f"unknown {kind} {value!r}{suggest(value, choices)}")
+
+
+def dtype_name(value: object) -> str:
+    """valfw's name for a dtype given by its own name or NumPy's. Raises ValueError."""
+    text = str(value).strip().lower()
+    if text in NUMPY_NAMES:
+        return text
+    if text in _ALIASES:
+        return _ALIASES[text]
+    raise ValueError(f"unknown dtype {value!r}{suggest(value, (*DTYPES, *_ALIASES))}")

@@ -1,0 +1,1 @@
+"""Outcomes to summaries, JSON, HTML and Markdown."""

@@ -1,0 +1,1 @@
+"""Runs cases in a process that may die, and shrinks failures."""

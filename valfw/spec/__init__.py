@@ -1,0 +1,1 @@
+"""YAML to datasets, suites and cases. Nothing here imports NumPy."""

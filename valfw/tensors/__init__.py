@@ -1,0 +1,1 @@
+"""Dtypes, descriptions, fills and guarded memory."""

@@ -1,0 +1,45 @@
+"""The description of a tensor, before it has memory."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from valfw.tensors.dtypes import BY_NAME, DType, name_of
+
+Shape = tuple[int, ...]
+
+
+class TensorInfo:
+    """What `validate`, `infer` and the first stage of a two-stage kernel get for each tensor."""
+
+    __slots__ = ("dtype", "padding", "resizable", "shape", "valid_region")
+
+    def __init__(self, shape: Iterable[int], dtype: Any) -> None:
+        self.shape: Shape = tuple(shape)
+        self.dtype: DType = BY_NAME[dtype] if dtype in BY_NAME else np.dtype(dtype)
+        # The extent, from the origin, of the elements that hold results.
+        self.valid_region: Shape = self.shape
+        self.padding = 0
+        self.resizable = True
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def request_padding(self, elements: int) -> None:
+        """Ask that each innermost row goes on for `elements` more, at the same stride.
+
+        The kernel may read the padding of an input, and read and write that of an output.
+        """
+        if not self.resizable:
+            raise ValueError("the tensor is allocated, so it can no longer be padded")
+        self.padding = max(self.padding, elements)
+
+    def __repr__(self) -> str:
+        return f"{self.shape} {name_of(self.dtype)}"
