@@ -1,0 +1,43 @@
+"""Failures that share a kernel and a cause."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from valfw.case import Row
+from valfw.report.contrast import Contrast
+from valfw.report.model import Record
+
+
+class Group:
+    """The failed cases of one backend, operator, fixture, check and cause."""
+
+    def __init__(self, records: list[Record], contrast: Contrast) -> None:
+        self.records = records
+        self._contrast = contrast
+
+    @property
+    def first(self) -> Record:
+        """The case to show: the one that was rerun and shrunk, if any was."""
+        return next((record for record in self.records if record.reproduces), self.records[0])
+
+    @cached_property
+    def only(self) -> list[str]:
+        """What sets these cases apart from those that pass. Each statement holds for them all."""
+        return self._contrast.only([record.params for record in self.records])
+
+
+def group_failures(records: Iterable[Record]) -> list[Group]:
+    """The groups, in the order of their first failures."""
+    passing: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    failing: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    members: dict[tuple[str, ...], list[Record]] = defaultdict(list)
+    for record in records:
+        kernel = (record.backend, record.operator, record.fixture)
+        if record.status == "passed":
+            passing[kernel].append(record.params)
+        elif record.status == "failed":
+            failing[kernel].append(record.params)
+            members[*kernel, record.check or "", record.cause].append(record)
+    contrasts = {kernel: Contrast(passing[kernel], rows) for kernel, rows in failing.items()}
+    return [Group(group, contrasts[key[:3]]) for key, group in members.items()]
