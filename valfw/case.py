@@ -1,5 +1,6 @@
 """Cases and outcomes: small frozen values that cross between processes and hold no arrays."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -66,3 +67,12 @@ class Outcome(Struct, frozen=True, omit_defaults=True, gc=False):
     witness: Row | None = None
     # What the kernel printed.
     output: str = ""
+
+
+def jsonable(value: Any) -> Any:
+    """A row or value for strict JSON, with "nan", "inf" and "-inf" for the numbers it lacks."""
+    if isinstance(value, dict):
+        return {key: jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

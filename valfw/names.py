@@ -60,7 +60,7 @@ VARIED_FILLS = (
     "integers",
     "sparse",
 )
-FILLS = (*VARIED_FILLS, "normal", "positive", "zeros", "ones", "midpoints", "exhaustive")
+FILLS = (*VARIED_FILLS, "normal", "positive", "zeros", "ones", "exhaustive")
 # Fills that may be written `{name: [numbers]}`, and how many they take (None: one or more).
 FILL_ARGUMENTS = {
     "uniform": 2,

@@ -1,1 +1,1 @@
-"""Operators"""
+"""Operator contracts, and the expected results that they give."""

@@ -54,8 +54,8 @@ def round_to(values: Array, dtype: DType) -> Array:
     """Convert with one rounding, to nearest and ties to even."""
     if dtype != BY_NAME["bf16"] or values.dtype != np.float64:
         return values.astype(dtype, copy=False)
-    # ml_dtypes goes through float32. Rounding that step to odd keeps the second one right.
-    single = values.astype(np.float32)
+    # Some releases of ml_dtypes go through float32. Rounding that step to odd keeps it right.
+    single = np.array(values, np.float32)
     raw = bits(single)
     raw -= np.abs(single) > np.abs(values)
     raw |= single != values

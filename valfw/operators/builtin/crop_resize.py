@@ -1,0 +1,124 @@
+"""Arm Compute Library's crop_resize, which is not TensorFlow's."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from valfw.operators.contract import Described, Rule
+from valfw.operators.define import contract
+from valfw.tensors.domain import Domain
+from valfw.tensors.dtypes import Array
+from valfw.tensors.info import Shape, TensorInfo
+
+_F32 = np.float32
+
+
+def _sample(start: Array, end: Array, side: int, count: int) -> tuple[list[Array], Array]:
+    """Along one axis: the two pixels that each output blends (-1: none), and the second's weight."""
+    first, last = (
+        np.floor(corner.astype(_F32) * _F32(side - 1) + _F32(0.5)).astype(np.float64)[:, None]
+        for corner in (start, end)
+    )
+    length = np.abs(last - first) + 1
+    position = np.arange(count, dtype=_F32) * (length.astype(_F32) / _F32(count))
+    cell = np.floor(position).astype(np.float64)
+    pixels = []
+    for step in (cell, cell + 1):
+        pixel = np.where(last < first, first - step, first + step)
+        inside = (step < length) & (pixel >= 0) & (pixel < side)
+        pixels.append(np.where(inside, pixel, -1).astype(np.int64))
+    return pixels, position - cell
+
+
+def _corners(
+    x: Any, boxes: Array, box_index: Array, crop_size: tuple[int, int], extrapolation: float
+) -> tuple[list[list[Any]], Array, Array]:
+    """The four cells around each sample, and the weights of the lower and the right ones."""
+    if not np.isfinite(boxes).all() or ((box_index < 0) | (box_index >= x.shape[0])).any():
+        raise ValueError("boxes must be finite, and box_index in [0, N)")
+    rows, down = _sample(boxes[:, 0], boxes[:, 2], x.shape[1], crop_size[0])
+    columns, across = _sample(boxes[:, 1], boxes[:, 3], x.shape[2], crop_size[1])
+
+    def cells(row: Array, column: Array) -> Any:
+        pixels = x[box_index[:, None, None], row, column].astype(np.float64)
+        return np.where(((row >= 0) & (column >= 0))[..., None], pixels, extrapolation)
+
+    corners = [[cells(row[:, :, None], column[:, None, :]) for column in columns] for row in rows]
+    return corners, down[:, :, None, None], across[:, None, :, None]
+
+
+def _blend(a: Any, b: Any, weight: Array) -> Any:
+    # Three terms, so that the bound covers both a + (b - a)*t and a*(1 - t) + b*t.
+    return a - weight * a + weight * b
+
+
+def _undefined(
+    x: Array,
+    boxes: Array,
+    box_index: Array,
+    *,
+    crop_size: tuple[int, int],
+    method: str,
+    extrapolation: float,
+) -> Array:
+    if method == "nearest":
+        return np.array(False)
+    ((a, b), (c, d)), down, across = _corners(x, boxes, box_index, crop_size, extrapolation)
+    # The two ways to blend disagree on infinities, and on a NaN that has no weight.
+    infinite = np.isinf(a) | np.isinf(b) | np.isinf(c) | np.isinf(d)
+    weighed = np.isnan(a) | np.isnan(b) & (across > 0) | np.isnan(c) & (down > 0)
+    weighed |= np.isnan(d) & (across > 0) & (down > 0)
+    undefined: Array = (infinite | np.isnan(b) | np.isnan(c) | np.isnan(d)) & ~weighed
+    return undefined
+
+
+def _derive(name: str, d: Described) -> Shape:
+    return (3, 4) if name == "boxes" else d.boxes.shape[:1]
+
+
+def _domain(name: str, d: Described) -> Domain:
+    if name == "boxes":
+        return Domain(0, 1, span=0.03, ordinary=True)
+    return Domain(span=0.9, axes=(1, 2)) if name == "x" else Domain(integers=(0, d.x.shape[0]))
+
+
+@contract(
+    Rule("rank", "x is (N,H,W,C)", lambda d: d.x.ndim == 4),
+    Rule("empty", "x has no zero dimension", lambda d: d.x.size > 0),
+    Rule(
+        "boxes", "boxes is (B,4) f32", lambda d: d.boxes.shape[1:] == (4,) and d.boxes.dtype == _F32
+    ),
+    Rule(
+        "box_index",
+        "box_index is (B,) i32",
+        lambda d: d.box_index.shape == d.boxes.shape[:1] and d.box_index.dtype == np.int32,
+    ),
+    Rule("crop_size", "each side of the crop is 1 or more", lambda d: min(d.crop_size) >= 1),
+    Rule("method", "method is nearest or bilinear", lambda d: d.method in ("nearest", "bilinear")),
+    Rule("extrapolation", "extrapolation is finite", lambda d: math.isfinite(d.extrapolation)),
+    output=lambda d: TensorInfo((d.boxes.shape[0], *d.crop_size, d.x.shape[3]), "f32"),
+    dtypes=("u8", "u16", "i16", "u32", "i32", "f16", "f32"),
+    controls={"boxes": "f32", "box_index": "i32"},
+    derived=("boxes", "box_index"),
+    derive=_derive,
+    undefined=_undefined,
+    domain=_domain,
+)
+def crop_resize(
+    x: Any,
+    boxes: Array,
+    box_index: Array,
+    *,
+    crop_size: tuple[int, int],
+    method: str = "bilinear",
+    extrapolation: float = 0.0,
+) -> Any:
+    """Crop each box (y0, x0, y1, x1) from its NHWC image, and resize it to crop_size, as f32.
+
+    Corners snap to pixels, and a cell outside the image or beyond the crop is `extrapolation`.
+    """
+    ((a, b), (c, d)), down, across = _corners(x, boxes, box_index, crop_size, extrapolation)
+    if method == "nearest":
+        return a
+    return _blend(_blend(a, b, across), _blend(c, d, across), down)
