@@ -1,0 +1,13 @@
+"""PyTorch's own operators, as they are. known.yaml lists where they break the contracts."""
+
+from importlib.util import find_spec
+
+from valfw.backends.torch_backend import NO_TORCH
+from valfw.errors import Unavailable
+
+if find_spec("torch") is None:
+    raise Unavailable(NO_TORCH)
+
+from valfw.backends.torch.kernels import backend
+
+__all__ = ["backend"]

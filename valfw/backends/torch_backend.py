@@ -1,0 +1,112 @@
+"""A backend whose kernels take torch tensors, on any device. It imports torch only when used."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from valfw.backends.base import Backend, View
+from valfw.errors import Unavailable
+from valfw.names import MEMORY_FORMS
+from valfw.tensors.dtypes import BY_NAME, Array
+
+if TYPE_CHECKING:
+    import torch
+
+NO_TORCH = "torch is not installed; get it with: pip install torch"
+
+
+class TorchBackend(Backend):
+    """Each tensor is a view of its whole guarded allocation, which lies on `device`."""
+
+    # torch has no negative strides.
+    memory_forms = tuple(form for form in MEMORY_FORMS if form != "reversed")
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        device: "str | torch.device | None" = None,
+        known: str | os.PathLike[str] | None = None,
+    ) -> None:
+        super().__init__(name, known=known)
+        self._wanted = device
+
+    @cached_property
+    def device(self) -> "torch.device":
+        """The one given, else VALFW_TORCH_DEVICE, else CUDA if there is one, else the CPU."""
+        try:
+            import torch
+        except ImportError:
+            raise Unavailable(NO_TORCH) from None
+        wanted = self._wanted or os.environ.get("VALFW_TORCH_DEVICE")
+        wanted = wanted or ("cuda" if torch.cuda.is_available() else "cpu")
+        try:
+            # Only a round trip shows that a device works: torch accepts names it cannot serve.
+            trial = torch.ones(1, device=wanted)
+            trial.cpu()
+        except Exception as error:  # its type depends on the device and on torch's build
+            cause = str(error).partition("\n")[0].partition(". ")[0]
+            raise Unavailable(
+                f"torch cannot use the device {str(wanted)!r} ({cause}); "
+                "choose another with device= or VALFW_TORCH_DEVICE"
+            ) from None
+        return trial.device
+
+    def start(self) -> str:
+        device = self.device
+        import torch
+
+        name = torch.cuda.get_device_name(device) if device.type == "cuda" else device
+        return f"{name}, torch {torch.__version__}"
+
+    def upload(self, data: Array) -> "torch.Tensor":
+        import torch
+
+        if self.device.type == "cuda":
+            # Triton and raw launches go to the current device, wherever their tensors are.
+            torch.cuda.set_device(self.device)
+        # A copy even on the CPU, since torch's allocators all align to 64 bytes or more.
+        return torch.tensor(data, device=self.device)
+
+    def download(self, buffer: "torch.Tensor") -> Array:
+        return buffer.to("cpu", copy=True).numpy()
+
+    def overwrite(self, buffer: "torch.Tensor", data: Array) -> "torch.Tensor":
+        import torch
+
+        # from_numpy warns of a read-only array, although this one is only read.
+        return buffer.copy_(torch.from_numpy(np.require(data, requirements="W")))
+
+    def synchronize(self) -> None:
+        import torch
+
+        # This waits for the whole device, so for the streams of other libraries too.
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+        else:
+            getattr(torch, self.device.type).synchronize()
+
+    def wrap(self, view: View) -> "torch.Tensor":
+        import torch
+
+        buffer: torch.Tensor = view.buffer
+        whole = len(buffer) - len(buffer) % view.dtype.itemsize
+        elements = buffer[:whole].view(getattr(torch, view.dtype.name))
+        return elements.as_strided(view.shape, view.element_strides, view.element_offset)
+
+    def to_numpy(self, result: Any) -> Array:
+        import torch
+
+        if not isinstance(result, torch.Tensor | np.ndarray):
+            if hasattr(result, "__dlpack__"):
+                result = torch.utils.dlpack.from_dlpack(result)
+            elif hasattr(result, "__cuda_array_interface__"):
+                result = torch.as_tensor(result, device=self.device)
+        if not isinstance(result, torch.Tensor):
+            return np.asarray(result)
+        if result.dtype == torch.bfloat16:
+            raw = result.detach().resolve_neg().view(torch.int16)
+            return raw.numpy(force=True).view(BY_NAME["bf16"])
+        return result.numpy(force=True)
