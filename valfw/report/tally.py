@@ -9,6 +9,8 @@ from valfw.report.model import Known, Record, Report
 from valfw.report.words import clip, count, first_line, some
 
 KINDS = ("passed", "failed", "skipped", "xfailed", "not offered")
+# The key of `environment` under which a partial merge lists what is wrong with it.
+FLAWS = "merge_flaws"
 _MOST_REASONS = 5
 
 
@@ -35,8 +37,8 @@ class Tally:
         ]
 
 
-def counts_text(counts: Counter[str]) -> str:
-    return ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if counts[kind]) or "-"
+def counts_text(counts: Counter[str], empty: str = "-") -> str:
+    return ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if counts[kind]) or empty
 
 
 def stale_entries(report: Report) -> list[Known]:
@@ -70,7 +72,9 @@ def remarks(report: Report, tally: Tally) -> list[str]:
         lines.append(f"error bound estimated, not derived: {some(estimated, 24)}")
     if weak := sum(record.weak for record in cases):
         lines.append(f"{count(weak, 'weak case')}: a constant output would have passed")
-    if not report.complete:
+    if isinstance(flaws := report.environment.get(FLAWS), list):
+        lines += [f"partial merge: {flaw}" for flaw in flaws]
+    elif not report.complete:
         lines.append("the run is incomplete: some of its cases did not run")
     return lines
 

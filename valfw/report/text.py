@@ -8,7 +8,7 @@ from valfw.report.words import clip, count, flow, row_text
 __all__ = ["failure_text", "failure_title", "stale_entries", "stale_text", "summary_lines"]
 
 _HEAD_LINES, _TAIL_LINES, _WIDTH = 24, 6, 400
-_REPRODUCES = {
+REPRODUCES = {
     "after": "passes alone in a fresh process: it fails only after earlier calls",
     "sometimes": "comes and goes: it did not fail on every rerun",
 }
@@ -27,8 +27,8 @@ def failure_text(group: Group) -> str:
     if len(group.records) > 1:
         lines.append("; ".join([f"{len(group.records):,} cases fail this way", *group.only]))
     lines += [f"needs  {need}" for need in first.needs]
-    if first.reproduces in _REPRODUCES:
-        lines.append(_REPRODUCES[first.reproduces])
+    if first.reproduces in REPRODUCES:
+        lines.append(REPRODUCES[first.reproduces])
     if first.shrunk is not None:
         lines.append(f"smallest failing case: {row_text(first.shrunk)}")
         lines.append(f"as a table row: - {flow(first.shrunk)}")

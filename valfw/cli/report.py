@@ -1,0 +1,79 @@
+"""`valfw report`"""
+
+import os
+from pathlib import Path
+
+import click
+
+from valfw.errors import UsageError
+from valfw.report.changes import change_lines, compare
+from valfw.report.groups import Group, group_failures
+from valfw.report.markdown import render_markdown
+from valfw.report.merge import merge
+from valfw.report.store import read_report, write_report, write_text
+from valfw.report.tally import Tally, counts_text, stale_entries, stale_text
+from valfw.report.text import failure_text, failure_title, summary_lines
+from valfw.report.words import count
+
+_FILE = click.Path(path_type=Path)
+_MOST_GROUPS = 10
+
+
+@click.command()
+@click.argument("files", metavar="REPORT.json...", nargs=-1, required=True, type=_FILE)
+@click.option("--html", type=_FILE, help="Write one self-contained page.")
+@click.option("--json", type=_FILE, help="Write the merged report.")
+@click.option("--markdown", type=_FILE, help="Write a summary for a CI job's page.")
+@click.option("--baseline", type=_FILE, help="Show what has changed since this earlier report.")
+@click.option("--partial", is_flag=True, help="Merge reports that are not one whole run.")
+def report(
+    files: tuple[Path, ...],
+    html: Path | None,
+    json: Path | None,
+    markdown: Path | None,
+    baseline: Path | None,
+    partial: bool,
+) -> int:
+    """Merge and show JSON reports.
+
+    Exits with 1 if a case failed or a known failure now passes, and with 5 if nothing ran.
+    """
+    _refuse_overwriting([*files, baseline, json], {"--html": html, "--markdown": markdown})
+    merged = merge([(str(path), read_report(path)) for path in files], partial=partial)
+    changes = compare(read_report(baseline), merged) if baseline else None
+    groups = group_failures(merged.cases)
+
+    if json:
+        write_report(merged, json)
+    if markdown:
+        write_text(render_markdown(merged, groups, changes), markdown)
+    if html:
+        # Imported late: only the page needs jinja2.
+        from valfw.report.html import render_html
+
+        write_text(render_html(merged, groups, changes), html)
+
+    stale = stale_entries(merged)
+    total = Tally(merged).total
+    lines = [*_failure_lines(groups), *summary_lines(merged), *map(stale_text, stale)]
+    lines += change_lines(changes) if changes else []
+    click.echo("\n".join([*lines, f"{counts_text(total, 'no cases')} (seed {merged.seed})"]))
+    if groups or stale:
+        return 1
+    return 0 if total["passed"] or total["xfailed"] else 5
+
+
+def _refuse_overwriting(reports: list[Path | None], outputs: dict[str, Path | None]) -> None:
+    taken = {os.path.realpath(path) for path in reports if path}
+    for option, path in outputs.items():
+        if path:
+            if os.path.realpath(path) in taken:
+                raise UsageError(f"{option} would overwrite {path}, which this command also uses")
+            taken.add(os.path.realpath(path))
+
+
+def _failure_lines(groups: list[Group]) -> list[str]:
+    lines = [f"{failure_title(group)}\n{failure_text(group)}\n" for group in groups[:_MOST_GROUPS]]
+    if rest := groups[_MOST_GROUPS:]:
+        lines.append(f"and {count(len(rest), 'more group')} of failures: see --html\n")
+    return lines
