@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from valfw.errors import Location, SpecError
 from valfw.spec import pairwise, sampling
-from valfw.spec.constraints import Rule
+from valfw.spec.covering.constraints import Rule
 from valfw.spec.datasets import Context, Dataset, Where, check_disjoint, reach
 from valfw.spec.expressions import Expression
 from valfw.spec.scope import Scope
