@@ -2,6 +2,7 @@
 
 A loop sees a tensor as an int64 array: its address, its kind, then the size and the stride of
 each axis, innermost first. So neither rank, strides nor dtype cause another compilation.
+Tiles are indexed unsigned, which spares numba's test for a negative index.
 """
 
 from functools import cache
@@ -42,7 +43,8 @@ def _pointer_typing(context: Any, address: Any, scalar: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.inttoptr(args[0], context.get_value_type(signature.return_type))
 
-    return types.CPointer(scalar.instance_type)(address, scalar), emit
+    pointer = types.CPointer(scalar.instance_type)  # type: ignore[no-untyped-call]
+    return pointer(address, scalar), emit
 
 
 _pointer: Any = intrinsic(_pointer_typing)
@@ -61,13 +63,13 @@ def _locate(tensor: Array, index: int) -> tuple[int, int]:
 @compiled
 def _read(source: Any, at: int, step: int, tile: Any, first: int, count: int) -> None:
     for i in range(count):
-        tile[first + i] = source[at + i * step]
+        tile[np.uint64(first + i)] = source[at + i * step]
 
 
 @compiled
 def _write(target: Any, at: int, step: int, tile: Any, first: int, count: int) -> None:
     for i in range(count):
-        target[at + i * step] = tile[first + i]
+        target[at + i * step] = tile[np.uint64(first + i)]
 
 
 @compiled
@@ -86,7 +88,7 @@ def load(tensor: Array, start: int, count: int, tile: Array) -> None:
             halves = _pointer(address, np.uint16)
             for i in range(run):
                 bits = np.int64(halves[at + i * step])
-                tile[done + i] = from_f16(bits) if kind == F16 else from_bf16(bits)
+                tile[np.uint64(done + i)] = from_f16(bits) if kind == F16 else from_bf16(bits)
         elif kind == I8:
             _read(_pointer(address, np.int8), at, step, tile, done, run)
         elif kind == U8:
@@ -119,7 +121,7 @@ def store(tensor: Array, start: int, count: int, tile: Array) -> None:
         elif kind <= BF16:
             halves = _pointer(address, np.uint16)
             for i in range(run):
-                value = np.float32(tile[done + i])
+                value = np.float32(tile[np.uint64(done + i)])
                 halves[at + i * step] = to_f16(value) if kind == F16 else to_bf16(value)
         elif kind <= U8:
             _write(_pointer(address, np.int8), at, step, tile, done, run)

@@ -33,7 +33,7 @@ def layer_norm(x: Array, weight: Array, bias: Array, out: Array, *, epsilon: flo
 
 def reduce_sum(x: Array, out: Array, *, axes: tuple[int, ...], keepdims: bool) -> None:
     # Left to itself, NumPy would accumulate 16-bit floats in 16 bits.
-    out[...] = np.add.reduce(x, axes, dtype=working(out.dtype), keepdims=keepdims)
+    out[...] = x.sum(axes, dtype=working(out.dtype), keepdims=keepdims)
 
 
 def argmax(x: Array, out: Array, *, axis: int) -> None:

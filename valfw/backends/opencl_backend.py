@@ -1,0 +1,82 @@
+"""A backend whose tensors live in OpenCL buffers."""
+
+import os
+import sys
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from valfw.backends.base import Backend, View
+from valfw.backends.opencl_device import label, open_queue, pyopencl
+from valfw.backends.opencl_program import Program
+from valfw.errors import RegistrationError, Unsupported
+from valfw.tensors.dtypes import Array
+
+
+class OpenCLBackend(Backend):
+    """Its kernels get a `View` for each tensor, whose `buffer` is a `pyopencl.Buffer`.
+
+    `device`, or else the variable VALFW_OPENCL_DEVICE, is a part of a device's or a platform's
+    name. With neither, it takes the first GPU that works, or else the first device that does.
+    """
+
+    def __init__(
+        self, name: str, *, device: str | None = None, known: str | os.PathLike[str] | None = None
+    ) -> None:
+        super().__init__(name, known=known)
+        self._wanted = device
+
+    @cached_property
+    def queue(self) -> Any:
+        return open_queue(self._wanted or os.environ.get("VALFW_OPENCL_DEVICE", ""))
+
+    @cached_property
+    def context(self) -> Any:
+        return self.queue.context
+
+    @cached_property
+    def device(self) -> Any:
+        return self.queue.device
+
+    def program(self, path: str | os.PathLike[str], *more: str | os.PathLike[str]) -> Program:
+        """One program from these files, joined in order. Paths start at the calling file."""
+        folder = Path(sys._getframe(1).f_globals.get("__file__", "")).parent
+        paths = [(folder / each).absolute() for each in (path, *more)]
+        for each in paths:
+            if not each.is_file():
+                raise RegistrationError(f"backend {self.name!r}: there is no file {each}")
+        return Program(paths, lambda: self.queue)
+
+    def start(self) -> str:
+        return label(self.device)
+
+    def upload(self, data: Array) -> Any:
+        cl = pyopencl()
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        return cl.Buffer(self.context, flags, hostbuf=data)
+
+    def download(self, buffer: Any) -> Array:
+        data = np.empty(buffer.size, np.uint8)
+        pyopencl().enqueue_copy(self.queue, data, buffer)
+        return data
+
+    def overwrite(self, buffer: Any, data: Array) -> Any:
+        pyopencl().enqueue_copy(self.queue, buffer, data)
+        return buffer
+
+    def synchronize(self) -> None:
+        self.queue.finish()
+
+    def wrap(self, view: View) -> View:
+        if view.dtype == np.float64 and "cl_khr_fp64" not in self.device.extensions:
+            raise Unsupported(f"{label(self.device)} has no f64 (cl_khr_fp64)")
+        return view
+
+    def to_numpy(self, result: Any) -> Array:
+        """A `function` returns a `View`, a `pyopencl.array.Array` or a NumPy array."""
+        if isinstance(result, View):
+            data = self.download(result.buffer)
+            return np.ndarray(result.shape, result.dtype, data, result.offset, result.strides)
+        return np.asarray(result.get() if hasattr(result, "get") else result)

@@ -1,0 +1,69 @@
+"""Finds an OpenCL device that really works."""
+
+import warnings
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from valfw.errors import Unavailable
+
+DRIVERS = "install your GPU's driver, Debian's pocl-opencl-icd or conda-forge's pocl-cpu"
+TRIAL = "__kernel void trial(__global int *out) { *out = 42; }"
+
+
+def pyopencl() -> Any:
+    """The module, imported late so that a backend file loads without it."""
+    try:
+        import pyopencl
+    except ImportError as error:
+        raise Unavailable(f"pyopencl cannot be imported ({error}): pip install pyopencl") from None
+    return pyopencl
+
+
+def label(device: Any) -> str:
+    return f"{device.name.strip()} ({device.platform.name.strip()})"
+
+
+@cache
+def open_queue(wanted: str) -> Any:
+    """A queue on the first working device whose label holds `wanted`. GPUs come first."""
+    cl = pyopencl()
+    platforms = _listed(cl.get_platforms)
+    devices = [device for platform in platforms for device in _listed(platform.get_devices)]
+    if not devices:
+        raise Unavailable(f"there is no OpenCL device: {DRIVERS}")
+    matches = [device for device in devices if wanted.lower() in label(device).lower()]
+    if not matches:
+        found = "; ".join(map(label, devices))
+        raise Unavailable(f"no OpenCL device matches {wanted!r}; the devices are {found}")
+    for device in sorted(matches, key=lambda device: not device.type & cl.device_type.GPU):
+        if queue := _trial(device):
+            return queue
+    tried = "; ".join(map(label, matches))
+    raise Unavailable(f"a trial kernel does not build and run on {tried}: {DRIVERS}")
+
+
+def _listed(query: Any) -> list[Any]:
+    # OpenCL reports an empty list as an error.
+    try:
+        return list(query())
+    except pyopencl().Error:
+        return []
+
+
+def _trial(device: Any) -> Any:
+    """A queue, or None. Some drivers list a device on which they can build nothing."""
+    cl = pyopencl()
+    result = np.zeros(1, np.int32)
+    try:
+        queue = cl.CommandQueue(cl.Context([device]))
+        buffer = cl.Buffer(queue.context, cl.mem_flags.WRITE_ONLY, result.nbytes)
+        with warnings.catch_warnings(action="ignore"):
+            kernel = cl.Kernel(cl.Program(queue.context, TRIAL).build(), "trial")
+        kernel.set_arg(0, buffer)
+        cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
+        cl.enqueue_copy(queue, result, buffer)
+    except cl.Error:
+        return None
+    return queue if result[0] == 42 else None
