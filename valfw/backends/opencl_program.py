@@ -1,6 +1,7 @@
 """OpenCL C files: built when first launched, and called with Python values."""
 
 import json
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -84,27 +85,31 @@ class Program:
     def _build(self, defines: Defines) -> Any:
         """The built program, or else the message that says why there is none."""
         cl, queue = pyopencl(), self._queue()
-        # With #line the compiler's log names these files, and not a temporary copy.
-        source = "".join(
-            f"#line 1 {json.dumps(str(path), ensure_ascii=False)}\n{path.read_text('utf-8-sig')}\n"
-            for path in self.paths
-        )
         macros = "".join(f"#define {name} {value}\n" for name, value in defines)
-        folder = str(self.paths[0].parent)
-        include = f'"{folder}"' if " " in folder else folder
-        program = cl.Program(queue.context, macros + source)
+        program = cl.Program(queue.context, macros + "".join(map(_source, self.paths)))
         with warnings.catch_warnings(action="ignore"):
             # A query before the build makes pyopencl skip its cache of binaries, which keeps
             # neither the log nor the parameters' types. Drivers have caches of their own.
             program.get_info(cl.program_info.NUM_DEVICES)
             try:
-                return program.build(["-cl-kernel-arg-info", "-I", include])
+                return program.build(["-cl-kernel-arg-info"])
             except cl.Error as error:
                 log = program.get_build_info(queue.device, cl.program_build_info.LOG)
                 return f"{self} does not build:\n{log.strip() or error}"
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.paths))
+
+
+def _source(path: Path) -> str:
+    # Headers get their full paths, since drivers cannot take a folder with a space after -I.
+    def include(match: re.Match[str]) -> str:
+        header = path.parent / match[1]
+        return f'#include "{header}"' if header.is_file() else match[0]
+
+    text = re.sub(r'#[ \t]*include[ \t]*"(.+?)"', include, path.read_text("utf-8-sig", "replace"))
+    # With #line the compiler's log names this file, and not a temporary copy.
+    return f"#line 1 {json.dumps(str(path), ensure_ascii=False)}\n{text}\n"
 
 
 def _axes(size: Size) -> tuple[int, ...]:

@@ -1,0 +1,11 @@
+// exp, four elements for each work-item.
+__kernel void exp4(__global const float *x, long x_offset,
+                   __global float *out, long out_offset, int n) {
+    int i = 4 * get_global_id(0);
+    x += x_offset;
+    out += out_offset;
+    if (i + 4 <= n)
+        vstore4(exp(vload4(0, x + i)), 0, out + i);
+    else
+        for (; i < n; i++) out[i] = exp(x[i]);
+}
