@@ -5,7 +5,7 @@ MAX_FILE_BYTES = 8 * 2**20
 MAX_NESTING = 64
 # Values in a file, each alias counted as what it stands for.
 MAX_VALUES = 1_000_000
-# Columns, tables and forms in one dataset, each reference counted as what it stands for.
+# Columns and forms in one dataset, each reference counted as what it stands for.
 MAX_DATASET_PARTS = 50_000
 
 MAX_EXPRESSION_LENGTH = 10_000
@@ -21,8 +21,8 @@ MAX_DRAWS = 500_000
 MAX_PAIRWISE_FACTORS = 256
 MAX_PAIRWISE_LEVELS = 20_000
 MAX_PAIRS = 2_000_000
-# Looks at a constraint while one covering array is built.
-MAX_CONSTRAINT_CHECKS = 3_000_000
+# For one covering array. Each look at a clause is a step, and so is each factor that it reads.
+MAX_CONSTRAINT_STEPS = 10_000_000
 
 MAX_CASES = 2_000_000
 MAX_TENSOR_BYTES = 2**31

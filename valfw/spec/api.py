@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from valfw.errors import SpecError
 from valfw.limits import MAX_CASES
-from valfw.spec.datasets import Rows
 from valfw.spec.library import find
+from valfw.spec.rows import Rows
 
 if TYPE_CHECKING:
     import pytest

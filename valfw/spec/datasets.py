@@ -1,16 +1,16 @@
-"""What every dataset is, the product of datasets, and the rows that callers get."""
+"""What every dataset is, and the forms that suites nest with: products, `let` and `where`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from operator import index as as_index
-from typing import Any, overload
+from typing import Any, NamedTuple
 
 from valfw.errors import Location, SpecError, suggest
 from valfw.limits import MAX_DATASET_PARTS, MAX_NESTING, MAX_SCANNED_ROWS
-from valfw.spec.document import plain
+from valfw.names import DTYPES, LAYOUTS, MEMORY_FORMS
 from valfw.spec.expressions import Expression
+from valfw.spec.rows import Rows
 from valfw.spec.scope import Let, Scope
 from valfw.spec.sequences import Chained, Filtered, Listed, Product, Row, Run, product
 
@@ -28,6 +28,14 @@ def reach(names: Iterable[str], lets: Mapping[str, frozenset[str]]) -> set[str]:
             found.add(name)
             pending.extend(lets.get(name, ()))
     return found
+
+
+class Cell(NamedTuple):
+    """A value as it was written."""
+
+    column: str
+    value: Any
+    location: Location
 
 
 @dataclass
@@ -54,6 +62,7 @@ class Dataset(ABC):
 
     # Whether it is made of bare scalars, so that `zip` repeats its one row.
     repeats = False
+    cells: Sequence[Cell] = ()
 
     def __init__(self, parts: Sequence["Dataset"], location: Location | None) -> None:
         self.parts = parts
@@ -64,11 +73,15 @@ class Dataset(ABC):
         # Columns that hold a list, a mapping or a Let in some row.
         self.compound: set[str] = set()
         self._readers: dict[str, Expression] = {}
-        self._size: int = 1 + sum(part._size for part in parts)
+        self._size: int = 1 + sum(max(part._size, len(part.columns)) for part in parts)
         self._depth: int = 1 + max((part._depth for part in parts), default=0)
-        if self._size > MAX_DATASET_PARTS or self._depth > 2 * MAX_NESTING:
-            cause = f"the dataset is past the limit of {MAX_DATASET_PARTS:,} parts or of nesting"
-            raise SpecError(location, f"{cause}, with references expanded")
+        for found, limit, what in (
+            (self._size, MAX_DATASET_PARTS, "columns and forms"),
+            (self._depth, MAX_NESTING, "levels"),
+        ):
+            if found > limit:
+                cause = f"the dataset is past the limit of {limit:,} {what}, references included"
+                raise SpecError(location, cause)
         for part in parts:
             for column, place in part.columns.items():
                 self.columns.setdefault(column, place)
@@ -91,12 +104,16 @@ class Dataset(ABC):
         """Every name that a let or a where reads."""
         return frozenset(self._readers)
 
-    def literals(self) -> Iterator[tuple[str, Any, Location]]:
+    def literals(self) -> Iterator[Cell]:
         """Each written column, value and place; of a range, the first and the last."""
-        for part in self.parts:
-            yield from part.literals()
+        seen, pending = set(), [self]
+        while pending:
+            if (dataset := pending.pop()) not in seen:
+                seen.add(dataset)
+                yield from dataset.cells
+                pending += reversed(dataset.parts)
 
-    def rows(self, seed: int = 0, *, sampled: bool = True) -> "Rows":
+    def rows(self, seed: int = 0, *, sampled: bool = True) -> Rows:
         """The rows. Without `sampled`, a sample counts only inside `zip` and `pairwise`."""
         for name, expression in self._readers.items():
             if name not in self.columns:
@@ -105,7 +122,7 @@ class Dataset(ABC):
         return Rows(self.bind(Context(seed, sampled, self.lets), {}), self.compound)
 
     def _hint(self, name: str) -> str:
-        if any(value == name for _, value, _ in self.literals()):
+        if name in (*DTYPES, *LAYOUTS, *MEMORY_FORMS, *(cell.value for cell in self.literals())):
             return f'; text needs quotes, as in "{name}"'
         return suggest(name, self.columns)
 
@@ -172,7 +189,14 @@ class Combine(Dataset):
         runs: list[Run] = []
         earlier: set[str] = set()
         for part in self.parts:
-            if shared := sorted(reach(part.needs, context.lets) & earlier):
+            needs = reach(part.needs, context.lets) - part.columns.keys()
+            if later := [n for n in needs - earlier if n in self.columns and n not in outer]:
+                cause = (
+                    f"a where in here reads {min(later)!r}, which only a later dataset gives; "
+                    "put that dataset first, or move the where further out"
+                )
+                raise SpecError(part.location, cause)
+            if shared := sorted(needs & earlier):
                 runs = [_for_each(product(runs), part, shared, context, outer)]
             else:
                 run = part.bind(context, outer)
@@ -218,57 +242,3 @@ def where(part: Dataset, conditions: Sequence[Expression]) -> Dataset:
 def nest(datasets: Sequence[Dataset]) -> Dataset:
     """The datasets of a test and of the groups around it, outermost first, as one."""
     return combine(datasets, datasets[-1].location if datasets else None)
-
-
-class Rows(Sequence[Row]):
-    """A lazy sequence of fresh dicts. `count` is its length, even where that is past `len`."""
-
-    def __init__(self, run: Run, compound: set[str]) -> None:
-        self._run = run
-        self._compound = sorted(compound)
-        self._dense: Run | None = None
-
-    def _indexed(self) -> Run:
-        if self._dense is None:
-            self._dense = self._run.dense()
-        return self._dense
-
-    @property
-    def count(self) -> int:  # type: ignore[override]
-        return self._indexed().span
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __bool__(self) -> bool:
-        return any(True for _ in self._run)
-
-    def __iter__(self) -> Iterator[Row]:
-        return map(self._finish if self._compound else dict.copy, self._run)
-
-    @overload
-    def __getitem__(self, index: int) -> Row: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Row]: ...
-    def __getitem__(self, index: int | slice) -> Row | list[Row]:
-        if isinstance(index, slice):
-            return [self[position] for position in range(self.count)[index]]
-        if not -self.count <= as_index(index) < self.count:
-            raise IndexError("row index out of range")
-        return self._finish(self._indexed().row(as_index(index) % self.count))
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Rows | list):
-            return NotImplemented
-        return len(self) == len(other) and all(a == b for a, b in zip(self, other, strict=True))
-
-    def _finish(self, shared: Row) -> Row:
-        row, scope = shared.copy(), None
-        for column in self._compound:
-            if column in row:
-                value = row[column]
-                if type(value) is Let:
-                    scope = scope or Scope(shared)
-                    value = scope[column]
-                row[column] = plain(value)
-        return row

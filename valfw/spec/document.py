@@ -15,6 +15,7 @@ from valfw.limits import MAX_FILE_BYTES, MAX_NESTING, MAX_VALUES
 from valfw.spec.scalars import resolve, show
 
 _LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+_CONTAINERS = (list, dict)
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {
     f"{_CORE}{name}": kind
@@ -74,9 +75,6 @@ def plain(value: Any) -> Any:
     return value
 
 
-_CONTAINERS = (list, dict)
-
-
 def display_name(path: Path) -> str:
     """A path as messages give it: relative to the working folder when it lies under it."""
     path, here = path.absolute(), Path.cwd()
@@ -107,12 +105,13 @@ def _syntax_error(file: str, data: bytes, error: Any) -> SpecError:
     cause = f"invalid YAML: {error.problem}"
     if opened and opened.line != mark.line:
         cause += f" ({error.context} that starts on line {opened.line + 1})"
-    line = b"".join(data.split(b"\n", mark.line + 1)[mark.line : mark.line + 1])
+    lines = data.split(b"\n", mark.line + 1)
+    line, before = (b"".join(lines[at.line : at.line + 1]) for at in (mark, opened or mark))
     if b"\t" in line:
         cause += "; this line has a tab, and YAML indents with spaces only"
-    elif "\N{NO-BREAK SPACE}".encode() in line:
-        cause += "; this line has a no-break space, and YAML takes plain spaces only"
-    elif b"where:" in line or b"let:" in line:
+    elif "\N{NO-BREAK SPACE}".encode() in before + line:
+        cause += "; there is a no-break space, and YAML takes plain spaces only"
+    elif (b"where:" in line or b"let:" in line) and (not opened or opened.line == mark.line):
         cause += "; an expression with brackets, commas or colons needs quotes around it"
     return SpecError(Location(file, mark.line + 1, mark.column + 1), cause)
 
@@ -181,7 +180,8 @@ class _Builder:
                 raise SpecError(self.place(event), cause)
 
     def build(self, event: Any, depth: int) -> Any:
-        self.grow(event, 1, depth)
+        # Long text counts for more, or its aliases would be a way around the limit.
+        self.grow(event, 1 + len(getattr(event, "value", "")) // 32, depth)
         if isinstance(event, yaml.ScalarEvent):
             value = self.scalar(event)
         elif isinstance(event, yaml.SequenceStartEvent):

@@ -11,6 +11,9 @@ import simpleeval
 
 from valfw.limits import MAX_EXPRESSION_STEPS, MAX_INTEGER_BITS, MAX_NESTING
 
+_SEQUENCES = (list, str)
+_SIZED = (list, str, dict)
+
 
 class Names(Protocol):
     """Whatever gives a column's value by its name, and raises KeyError for no such column."""
@@ -77,7 +80,6 @@ def _round(value: float, digits: int | None = None) -> float:
     return round(value, digits)
 
 
-_SEQUENCES = (list, str)
 OPERATORS = simpleeval.DEFAULT_OPERATORS | {
     ast.Add: operator.add,
     ast.Mult: _multiply,
@@ -106,7 +108,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "round": _round,
     "sorted": sorted,
     "sqrt": math.sqrt,
-    "str": str,
+    "str": lambda value: str(value),
     "sum": lambda items: sum(items),
     "zip": lambda *lists: [list(items) for items in zip(*lists, strict=True)],
 }
@@ -195,6 +197,3 @@ class Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
         else:
             for part, item in zip(target.elts, value, strict=True):
                 self._assign(part, item)
-
-
-_SIZED = (list, str, dict)

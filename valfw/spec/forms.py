@@ -1,23 +1,17 @@
 """The forms of a dataset other than the product: tables, ranges, zip, concat, pairwise, sample."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from valfw.errors import Location, SpecError
 from valfw.spec import pairwise, sampling
 from valfw.spec.covering.constraints import Rule
-from valfw.spec.datasets import Context, Dataset, Where, check_disjoint, reach
+from valfw.spec.datasets import Cell, Context, Dataset, Where, check_disjoint, reach
 from valfw.spec.expressions import Expression
 from valfw.spec.scope import Scope
 from valfw.spec.sequences import Chained, Counted, Joined, Listed, Row, Run
-
-
-class Cell(NamedTuple):
-    column: str
-    value: Any
-    location: Location
 
 
 class Table(Dataset):
@@ -33,12 +27,9 @@ class Table(Dataset):
         super().__init__((), location)
         self.columns = columns
         self.repeats = repeats
-        self._cells = [cell for row in cells for cell in row]
-        self.compound = {cell.column for cell in self._cells if isinstance(cell.value, list | dict)}
+        self.cells = [cell for row in cells for cell in row]
+        self.compound = {cell.column for cell in self.cells if isinstance(cell.value, list | dict)}
         self._run = Listed([{cell.column: cell.value for cell in row} for row in cells])
-
-    def literals(self) -> Iterator[Cell]:
-        return iter(self._cells)
 
     def bind(self, context: Context, outer: Row) -> Run:
         return self._run
@@ -50,10 +41,7 @@ class Range(Dataset):
         self.columns = {column: named_at}
         self._run = Counted(column, numbers)
         ends = dict.fromkeys([*numbers[:1], *numbers[-1:]])
-        self._cells = [Cell(column, end, location) for end in ends]
-
-    def literals(self) -> Iterator[Cell]:
-        return iter(self._cells)
+        self.cells = [Cell(column, end, location) for end in ends]
 
     def bind(self, context: Context, outer: Row) -> Run:
         return self._run

@@ -1,14 +1,15 @@
 """Turns loaded YAML into a dataset."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any
 
 from valfw.errors import Location, SpecError, suggest
 from valfw.limits import MAX_NESTING
-from valfw.spec.datasets import Dataset, Lets, combine, where
+from valfw.spec.datasets import Cell, Dataset, Lets, combine, where
 from valfw.spec.document import Map, Seq, plain
 from valfw.spec.expressions import Expression
-from valfw.spec.forms import Cell, Concat, Pairwise, Range, Sample, Table, Zip
+from valfw.spec.forms import Concat, Pairwise, Range, Sample, Table, Zip
 from valfw.spec.grammar import COLUMN_FORMS, FORMS, MODIFIERS, RANGE, RESERVED
 from valfw.spec.scalars import integer, show
 from valfw.spec.values import canonical, holds_lists
@@ -81,8 +82,8 @@ def _form(node: Map) -> str | None:
             continue
         if key in FORMS:
             cause = f"a dataset has one form, but here are {form!r} and {key!r}; nest one"
-        elif (nearest := suggest(key, MODIFIERS)).endswith("?") and key[0] in "lwsLWS":
-            cause = f"unknown key {key!r} beside {form!r}{nearest}"
+        elif get_close_matches(key.lower(), MODIFIERS, cutoff=0.75):
+            cause = f"unknown key {key!r} beside {form!r}{suggest(key, MODIFIERS)}"
         else:
             cause = f"column {key!r} cannot stand beside {form!r}; list both under 'combine'"
         raise SpecError(node.key_at(key), cause)
@@ -94,6 +95,8 @@ def _check_name(node: Map, column: str) -> None:
         cause = f"{column!r} is a reserved word, not a column name"
         if column in MODIFIERS:
             cause += "; it goes beside the form, one level further out"
+    elif column.lower() in RESERVED:
+        cause = f"{column!r} is not a column name; did you mean {column.lower()!r}?"
     elif ":" in column:
         cause = f"{column!r} is not a column name; YAML needs a space after the colon"
     elif not column or column != column.strip() or not column.isprintable():
@@ -117,7 +120,7 @@ def _column(node: Map, column: str) -> Dataset:
     value, location, columns = node[column], node.at(column), {column: node.key_at(column)}
     if isinstance(value, Map) and RANGE in value:
         dataset = Range(column, node.key_at(column), _range(value), location)
-        for cell in dataset.literals():
+        for cell in dataset.cells:
             _cell(*cell)
         return dataset
     items = value if isinstance(value, list) else [value]

@@ -9,7 +9,9 @@ from valfw.spec.sequences import Picked, Run
 
 def below(random: Random, bound: int) -> int:
     """A number in range(bound). Only `random()` is sure to stay the same in later Pythons."""
-    number, bits = int(random.random() * 2**53), 53
+    if bound < 2**43:
+        return int(random.random() * bound)
+    number = bits = 0
     while bits < bound.bit_length() + 10:
         number, bits = number << 53 | int(random.random() * 2**53), bits + 53
     return number * bound >> bits

@@ -9,11 +9,12 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, compress, count
+from operator import or_
 from typing import Any
 
 Row = dict[str, Any]
 
-# The inner side of a product is kept in memory while it repeats, up to this many rows.
+# The most rows that a run holds in memory to save time.
 _KEPT_ROWS = 4096
 
 
@@ -38,6 +39,10 @@ class Run(ABC):
         assert row is not None
         return row
 
+    def take(self, positions: Sequence[int]) -> Iterable[Row]:
+        """The same for many positions. A product does it a column at a time, which is quicker."""
+        return map(self.row, positions)
+
 
 class Listed(Run):
     def __init__(self, rows: Sequence[Row]) -> None:
@@ -46,6 +51,9 @@ class Listed(Run):
 
     def at(self, position: int) -> Row:
         return self.rows[position]
+
+    def take(self, positions: Sequence[int]) -> Iterable[Row]:
+        return map(self.rows.__getitem__, positions)
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -62,6 +70,10 @@ class Counted(Run):
 
     def at(self, position: int) -> Row:
         return {self.column: self.numbers[position]}
+
+    def take(self, positions: Sequence[int]) -> Iterable[Row]:
+        column, start, step = self.column, self.numbers.start, self.numbers.step
+        return [{column: start + step * position} for position in positions]
 
     def __iter__(self) -> Iterator[Row]:
         column = self.column
@@ -80,6 +92,12 @@ class Product(Run):
         if (head := self.outer.at(high)) is None or (tail := self.inner.at(low)) is None:
             return None
         return head | tail
+
+    def take(self, positions: Sequence[int]) -> Iterable[Row]:
+        span = self.inner.span
+        heads = self.outer.take([position // span for position in positions])
+        tails = self.inner.take([position % span for position in positions])
+        return map(or_, heads, tails)
 
     def __iter__(self) -> Iterator[Row]:
         inner = self.inner.dense()
@@ -149,7 +167,8 @@ class Picked(Run):
         return self.run.at(self.positions[position])
 
     def __iter__(self) -> Iterator[Row]:
-        return map(self.run.row, self.positions)
+        for start in range(0, self.span, _KEPT_ROWS):
+            yield from self.run.take(self.positions[start : start + _KEPT_ROWS])
 
 
 class Filtered(Run):
@@ -168,6 +187,9 @@ class Filtered(Run):
     def at(self, position: int) -> Row | None:
         row = self.run.at(position)
         return row if row is not None and self.keep(row) else None
+
+    def take(self, positions: Sequence[int]) -> Iterable[Row]:
+        return self.run.take(positions)
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self._kept) if self._kept else filter(self.keep, self._scanned())

@@ -23,11 +23,15 @@ class Model:
     def values(self, factor: int) -> range:
         return range(self.start[factor], self.start[factor] + self.sizes[factor])
 
+    def levels(self, *values: int) -> dict[int, int]:
+        """The factor and the level of each value."""
+        return {self.factor_of[v]: v - self.start[self.factor_of[v]] for v in values}
+
     def partial(self, *values: int) -> list[int]:
+        """A row with these values, and its other factors open."""
         row = [OPEN] * len(self.sizes)
-        for value in values:
-            factor = self.factor_of[value]
-            row[factor] = value - self.start[factor]
+        for factor, level in self.levels(*values).items():
+            row[factor] = level
         return row
 
     def any_of(self, values: int) -> int:

@@ -22,10 +22,13 @@ def thin(model: Model, rows: list[list[int]]) -> list[list[int]]:
         return rows
     search = _Search(model, rows)
     best = search.rows.copy()
-    while len(best) > least and search.work < allowed:
-        search.drop_row()
-        while search.lost and search.work < allowed:
+    # The rows are right already, so this must not run into the limit on the constraint.
+    model.solver.steps = 0
+    while len(best) > least and search.work + model.solver.steps < allowed:
+        if search.lost:
             search.mend()
+        else:
+            search.drop_row()
         if not search.lost:
             best = search.rows.copy()
     return [search.levels(row) for row in best.values()]
@@ -116,11 +119,8 @@ class _Search:
         if not model.rules:
             return True
         row = self.levels(self.rows[number])
-        factors = [model.factor_of[value] for value in values]
-        for factor, value in zip(factors, values, strict=True):
-            row[factor] = value - model.start[factor]
         self.work += 10 + len(row)
-        return all(model.solver.allows(row, factor) for factor in factors)
+        return model.solver.change(row, model.levels(*values)) is not None
 
     def _set(self, number: int, value: int) -> None:
         factor, row = self.model.factor_of[value], self.rows[number]
