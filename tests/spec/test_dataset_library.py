@@ -67,12 +67,14 @@ def test_a_file_anywhere_finds_its_neighbours(write):
         ("list.x", "datasets/list.yaml:1:1: a dataset file maps entry names to datasets"),
         ("datasets/gemm.yaml:tils", "no entry 'tils'; did you mean 'tiles'?"),
         ("datasets/gemm.yaml", "as in datasets/gemm.yaml:ENTRY; the file has tiles, lost, a, b"),
+        ("datasets/empty.yaml:x", "no entry 'x'; the file is empty"),
         ("absent.yaml:x", "absent.yaml:1:1: cannot read the file"),
     ],
 )
 def test_mistakes(write, name, message):
     write("datasets/gemm.yaml", "tiles: {}\nlost: {concat: [gemm.gone]}\na: gemm.b\nb: gemm.a")
     write("datasets/list.yaml", "- 1")
+    write("datasets/empty.yaml", "")
     with pytest.raises(SpecError, match=re.escape(message)):
         valfw.rows(name)
 

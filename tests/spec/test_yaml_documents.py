@@ -96,6 +96,7 @@ def test_places(tmp_path, monkeypatch):
         ("a: 1\nb:\xa02\nc: 3", "3:1", "no-break space"),
         ("a: [1, 2\nb: 3", "2:2", "that starts on line 1"),
         ("let: {s: [m] + [1]}", "1:14", "needs quotes"),
+        ("```yaml\na: 1\n```", "1:1", "a Markdown fence"),
         ("a: &a [*a]", "1:8", "*a is recursive"),
         ("a: *b", "1:4", "no anchor &b"),
         ("a: {<<: 3}", "1:9", "'<<' merges mappings, got 3"),

@@ -109,6 +109,8 @@ def _syntax_error(file: str, data: bytes, error: Any) -> SpecError:
     line, before = (b"".join(lines[at.line : at.line + 1]) for at in (mark, opened or mark))
     if b"\t" in line:
         cause += "; this line has a tab, and YAML indents with spaces only"
+    elif line.lstrip().startswith(b"```"):
+        cause += "; this line is a Markdown fence, so remove it"
     elif "\N{NO-BREAK SPACE}".encode() in before + line:
         cause += "; there is a no-break space, and YAML takes plain spaces only"
     elif (b"where:" in line or b"let:" in line) and (not opened or opened.line == mark.line):

@@ -62,7 +62,8 @@ class Library:
         """One dataset of a file, which need not lie in the library's folders."""
         document = self._document(path.absolute())
         if name not in document:
-            raise SpecError(document.location, f"no entry {name!r}{suggest(name, document)}")
+            hint = suggest(name, document) or "; the file is empty"
+            raise SpecError(document.location, f"no entry {name!r}{hint}")
         return self._entry(path.absolute(), name, None)
 
     def _document(self, path: Path) -> Map:

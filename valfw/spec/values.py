@@ -11,7 +11,11 @@ from valfw.spec.scalars import integer, number, show
 def canonical(column: str, value: Any) -> Any:
     """`value` as valfw spells it. Other columns' values pass through. Raises ValueError."""
     read = _READERS.get(kind_of(column))
-    return read(value) if read else value
+    if read is None:
+        return value
+    if value is None and read not in (_axes, _note):
+        raise ValueError(f"{column} has no value")
+    return read(value)
 
 
 def kind_of(column: str) -> str:
