@@ -1,4 +1,7 @@
-"""Validate tensor kernels. The names in `__all__` are the whole public Python interface."""
+"""Validate tensor kernels. The names in `__all__` are the whole public Python interface.
+
+PYTEST_DONT_REWRITE: `valfw run` imports this package before it starts pytest.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

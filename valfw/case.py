@@ -62,6 +62,8 @@ class Outcome(Struct, frozen=True, omit_defaults=True, gc=False):
     used: float | None = None
     # A constant output would have passed.
     weak: bool = False
+    # What the kernel declared on top of the derived bound.
+    allowance: Allowance | None = None
     error_map: ErrorMap | None = None
     # Columns that pin the inputs of the worst element, for the shrinker to try.
     witness: Row | None = None

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from valfw.case import Allowance
+from valfw.case import Allowance, Row
 
 
 class Attribute(Struct, frozen=True):
@@ -38,6 +38,23 @@ class Signature(Struct, frozen=True):
     def tensors(self) -> tuple[str, ...]:
         return self.inputs + self.outputs
 
+    def dtype(self, row: Row, name: str) -> str:
+        """An input's dtype in a row."""
+        own = row.get(f"{name}.dtype") or self.fixed_dtypes.get(name)
+        return str(own or row.get("dtype", "f32"))
+
+    def fill(self, row: Row, name: str) -> Any:
+        shared = None if name in self.own_fills else row.get("fill")
+        return row.get(f"{name}.fill") or shared or "uniform"
+
+    def memory(self, row: Row, name: str) -> str:
+        if name == self.outputs[0] and row.get("inplace"):
+            name = row["inplace"]
+        shared = row.get("memory", "contiguous")
+        if shared == "broadcast" and name in self.outputs:
+            shared = "contiguous"
+        return str(row.get(f"{name}.memory", shared))
+
 
 class Offer(Struct, frozen=True):
     """What a kernel declares. A tensor that `dtypes` does not name may have any dtype."""
@@ -65,8 +82,8 @@ class BackendInfo(Struct, frozen=True):
 
 class FixtureInfo(Struct, frozen=True):
     name: str
-    # Its own columns, and those of them that every row must have.
-    columns: tuple[str, ...] = ()
+    # Its own columns with their types, and those of them that every row must have.
+    columns: dict[str, Any] = {}
     required: tuple[str, ...] = ()
     # The kernel option that it tests. Such a fixture also runs on the backend `contract`.
     hook: str | None = None
@@ -81,3 +98,12 @@ class Catalog(Struct, frozen=True):
     # Backends that cannot start here, and how to get each.
     unavailable: dict[str, str] = {}
     versions: dict[str, str] = {}
+    # The files and modules that define an operator or a fixture.
+    definers: tuple[str, ...] = ()
+
+
+class Inferred(Struct, frozen=True):
+    """The shapes and dtypes of a row's tensors, outputs included, in NCHW order."""
+
+    shapes: dict[str, tuple[int, ...]]
+    dtypes: dict[str, str]

@@ -34,7 +34,7 @@ class Operator:
     output: Callable[[Described], TensorInfo] | None = None
     # The shapes of inputs that follow from the earlier ones.
     derive: Callable[[str, Described], Shape] | None = None
-    domain: Callable[[str, Described], Domain] | None = None
+    domain: Callable[[str, Described], Domain] = lambda *_: Domain()
     # Takes the reference's arguments and marks the elements where any result passes.
     undefined: Callable[..., Array] | None = None
     # Nothing is rounded but the result, so there is no error to track.

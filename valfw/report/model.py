@@ -26,7 +26,6 @@ class Record(Struct, omit_defaults=True, gc=False):
     bound: str = ""
     used: float | None = None
     weak: bool = False
-    # What the kernel declared on top of the derived bound.
     allowance: Allowance | None = None
     error_map: ErrorMap | None = None
     # The places (file:line) of the known-failure entries that match, and the reason if xfailed.

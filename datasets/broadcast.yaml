@@ -1,0 +1,46 @@
+# Patterns of broadcasting for two inputs a and b, each both ways round.
+
+essential:
+  table:
+    - {a.shape: [5, 7], b.shape: []}
+    - {a.shape: [], b.shape: [5, 7]}
+    - {a.shape: [5, 7], b.shape: [7]}
+    - {a.shape: [7], b.shape: [5, 7]}
+    - {a.shape: [5, 7], b.shape: [5, 1]}
+    - {a.shape: [5, 1], b.shape: [5, 7]}
+    - {a.shape: [5, 1], b.shape: [1, 7]}
+    - {a.shape: [1, 7], b.shape: [5, 1]}
+    - {a.shape: [3, 5, 19], b.shape: [3, 1, 19]}
+    - {a.shape: [3, 1, 19], b.shape: [3, 5, 19]}
+
+further:
+  table:
+    - {a.shape: [5, 7], b.shape: [1]}
+    - {a.shape: [1], b.shape: [5, 7]}
+    - {a.shape: [5, 7], b.shape: [1, 7]}
+    - {a.shape: [1, 7], b.shape: [5, 7]}
+    - {a.shape: [6, 6], b.shape: [6]}
+    - {a.shape: [6], b.shape: [6, 6]}
+    - {a.shape: [6, 6], b.shape: [6, 1]}
+    - {a.shape: [6, 1], b.shape: [6, 6]}
+    - {a.shape: [6, 1], b.shape: [6]}
+    - {a.shape: [6], b.shape: [6, 1]}
+    - {a.shape: [37], b.shape: [1, 1, 1]}
+    - {a.shape: [1, 1, 1], b.shape: [37]}
+    - {a.shape: [3, 5, 19], b.shape: [5, 1]}
+    - {a.shape: [5, 1], b.shape: [3, 5, 19]}
+    - {a.shape: [3, 5, 19], b.shape: [3, 1, 1]}
+    - {a.shape: [3, 1, 1], b.shape: [3, 5, 19]}
+    - {a.shape: [3, 1, 4, 1], b.shape: [5, 1, 2]}
+    - {a.shape: [5, 1, 2], b.shape: [3, 1, 4, 1]}
+    - {a.shape: [2, 3, 2, 3, 5], b.shape: [3, 1, 3, 1]}
+    - {a.shape: [3, 1, 3, 1], b.shape: [2, 3, 2, 3, 5]}
+    - {a.shape: [0, 5], b.shape: [1, 5]}
+    - {a.shape: [1, 5], b.shape: [0, 5]}
+    - {a.shape: [3, 1], b.shape: [0]}
+    - {a.shape: [0], b.shape: [3, 1]}
+    - {a.shape: [3, 1031], b.shape: [3, 1]}
+    - {a.shape: [3, 1], b.shape: [3, 1031]}
+
+all:
+  concat: [broadcast.essential, broadcast.further]

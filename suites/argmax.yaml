@@ -1,0 +1,39 @@
+# yaml-language-server: $schema=../docs/schema.json
+operator: argmax
+tests:
+  Validate:
+    fixture: validate
+    dataset:
+      table:
+        - {shape: [0, 5], valid: true}
+        - {shape: [5, 0], valid: false, error: empty_axis}
+        - {shape: [3, 5], axis: 2, valid: false, error: axis}
+        - {shape: [], valid: false, error: axis}
+        - {shape: [3, 5], out.dtype: i32, valid: false, error: output_dtype}
+  Configuration:
+    fixture: configure
+    dataset: {shape: [[2, 3, 4]], axis: 1, out.shape: [[2, 4]], out.dtype: i64}
+  RunSmall: {mode: precommit, dataset: {pairwise: [shapes.small, dtypes.all]}}
+  RunLarge: {mode: nightly, dataset: {combine: [rowwise.large, {dtype: [f32, i32], axis: [0, -1]}]}}
+  Shapes:
+    dataset: {concat: [rowwise.shapes, {combine: [shapes.row_essential, dtypes.integers]}]}
+  Ends:
+    description: The maximum is often the first or the last element, where tiles lose it.
+    dataset:
+      combine:
+        - concat: [lengths.few, {n: 65537}]
+        - zip:
+            dtype: [f16, f32, i32]
+            fill: [{special: [9]}, {special: [9]}, {special: [2147483647]}]
+      let: {shape: "[8, n]"}
+  Axes: {dataset: rowwise.axis}
+  Strides: {dataset: rowwise.strided_axis, vary: [memory]}
+  Values:
+    dataset: {concat: [rowwise.values, {combine: [{shape: [[3, 5, 67]]}, dtypes.integers]}]}
+    vary: [memory, fill]
+  LongRows: {dataset: {concat: [rowwise.long, {shape: [[9, 1031]], dtype: i32}]}, vary: [fill]}
+  Columns: {dataset: rowwise.columns, vary: [fill]}
+  Random:
+    mode: nightly
+    dataset: {pairwise: [shapes.random, {dtype: [f16, f32, u8]}, {axis: [0, -1]}]}
+    vary: [memory, fill]

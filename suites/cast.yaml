@@ -1,0 +1,26 @@
+# yaml-language-server: $schema=../docs/schema.json
+operator: cast
+tests:
+  Validate:
+    fixture: validate
+    dataset:
+      table:
+        - {shape: [3, 5], to: f16, valid: true}
+        - {shape: [3, 5], to: i32, valid: false, error: to}
+        - {shape: [3, 5], dtype: i32, to: f32, valid: false, error: dtype}
+        - {shape: [3, 5], to: f16, out.dtype: f32, valid: false, error: output_dtype}
+  Configuration:
+    fixture: configure
+    dataset: {zip: {shape: [[3, 5], []], to: [bf16, f64], out.dtype: [bf16, f64]}}
+  Shapes: {dataset: {combine: [shapes.edges, {to: [f16, bf16]}]}}
+  Strides: {dataset: {combine: [elementwise.strided, {to: f16}]}, vary: [memory]}
+  EachPair:
+    dataset: {combine: [dtypes.floats, {to: [f16, bf16, f32, f64]}]}
+    tests:
+      RunSmall:
+        mode: precommit
+        dataset: {shape: [[], [1], [0, 5], [7], [17], [33], [7, 1], [257], [4097], [65537]]}
+      RunLarge: {mode: nightly, dataset: {shape: [[1083, 1921]]}}
+      Values: {dataset: {shape: [[3, 5, 67]]}, vary: [memory, fill, inplace]}
+      EveryValue: {dataset: shapes.every_value}
+      Midpoints: {dataset: {shape: [[16411], [7]], fill: ties}}

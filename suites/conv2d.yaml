@@ -1,0 +1,42 @@
+# yaml-language-server: $schema=../docs/schema.json
+operator: conv2d
+tests:
+  Validate:
+    fixture: validate
+    dataset:
+      combine:
+        - x.shape: [[1, 4, 5, 5]]
+        - table:
+            - {weight.shape: [6, 2, 3, 3], groups: 2, valid: true}
+            - {weight.shape: [6, 3, 3, 3], valid: false, error: weight_shape}
+            - {weight.shape: [5, 2, 3, 3], groups: 2, valid: false, error: groups}
+            - {weight.shape: [6, 4, 3, 3], bias.shape: [4], valid: false, error: bias_shape}
+            - {weight.shape: [6, 4, 3, 3], stride: [0, 1], valid: false, error: stride}
+            - {weight.shape: [6, 4, 3, 3], padding: [0, -1], valid: false, error: padding}
+            - {weight.shape: [6, 4, 3, 3], dilation: [3, 1], valid: false, error: fits}
+            - {weight.shape: [6, 4, 3, 3], dtype: i8, valid: false, error: dtype}
+  Layouts:
+    dataset: {layout: [NCHW, NHWC]}
+    tests:
+      Configuration: {fixture: configure, dataset: conv2d.essential}
+      RunSmall: {mode: precommit, dataset: conv2d.attributes}
+      RunLarge: {mode: nightly, dataset: {combine: [conv2d.large, {dtype: [f16, f32]}]}}
+      OtherDtypes: {dataset: {combine: [conv2d.essential, dtypes.other_floats]}}
+      Shapes: {dataset: conv2d.edges}
+      LongSums:
+        dataset:
+          combine:
+            - {x.shape: [[1, 115, 4, 5]], weight.shape: [[3, 115, 3, 3]], fill: [integers, positive]}
+            - dtypes.floats
+      Strides: {dataset: conv2d.strided, vary: [memory]}
+      Values:
+        dataset:
+          x.shape: [[3, 2, 5, 6]]
+          weight.shape: [[5, 2, 2, 3]]
+          padding: [[1, 1]]
+          dtype: [f16, f32]
+        vary: [memory, fill]
+      OtherValues:
+        dataset: {x.shape: [[3, 2, 5, 6]], weight.shape: [[5, 2, 2, 3]], dtype: [bf16, f64], bias.fill: uniform}
+        vary: [fill]
+      Random: {mode: nightly, dataset: conv2d.random, vary: [memory, fill]}

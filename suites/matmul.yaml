@@ -1,0 +1,41 @@
+# yaml-language-server: $schema=../docs/schema.json
+operator: matmul
+tests:
+  Validate:
+    fixture: validate
+    dataset:
+      table:
+        - {a.shape: [2, 1, 3, 4], b.shape: [5, 4, 6], valid: true}
+        - {a.shape: [3, 4], b.shape: [5, 6], valid: false, error: inner}
+        - {a.shape: [4], b.shape: [4, 6], valid: false, error: rank}
+        - {a.shape: [2, 3, 4], b.shape: [3, 4, 6], valid: false, error: broadcast}
+        - {shape: [4, 4], b.dtype: f16, valid: false, error: same_dtype}
+        - {shape: [4, 4], dtype: i32, valid: false, error: dtype}
+        - {shape: [4, 4], dtype: i8, out.dtype: i8, valid: false, error: output_dtype}
+  Configuration:
+    fixture: configure
+    dataset: {a.shape: [[2, 1, 3, 4]], b.shape: [[5, 4, 6]], dtype: u8, out.shape: [[2, 5, 3, 6]], out.dtype: i32}
+  RunSmall: {mode: precommit, dataset: {concat: [gemm.tiles, {combine: [gemm.essential, gemm.other_dtypes]}]}}
+  RunLarge: {mode: nightly, dataset: {combine: [gemm.large, {dtype: [f16, f32, i8], fill: [uniform, integers]}]}}
+  Tails: {dataset: gemm.tails}
+  Thin: {dataset: {combine: [gemm.thin, {dtype: [f16, f32, i8], fill: integers}]}}
+  Batches:
+    dataset: {concat: [gemm.batches, {combine: [gemm.few_batches, gemm.other_dtypes]}]}
+  Strides: {dataset: gemm.strided, vary: [memory]}
+  Values:
+    description: Short sums keep the bound tight, so operands rounded to tf32 or f16 show.
+    dataset: {combine: [{a.shape: [[17, 8]], b.shape: [[8, 19]]}, gemm.dtypes]}
+    vary: [memory, fill]
+  WholeTiles:
+    dataset: {combine: [{a.shape: [[32, 64]], b.shape: [[64, 32]]}, {dtype: [f16, f32, i8]}]}
+    vary: [fill]
+  LongSums:
+    dataset:
+      combine:
+        - gemm.dtypes
+        - zip: {a.shape: [[5, 1024], [3, 4099]], b.shape: [[1024, 7], [4099, 5]]}
+        - fill: [integers, positive, limits, large_mean]
+  Random:
+    mode: nightly
+    dataset: {pairwise: [gemm.random, gemm.dtypes]}
+    vary: [memory, fill]

@@ -1,0 +1,33 @@
+# yaml-language-server: $schema=../docs/schema.json
+operator: max_pool2d
+tests:
+  Validate:
+    fixture: validate
+    dataset:
+      table:
+        - {shape: [1, 2, 5, 5], window: [3, 2], stride: [1, 2], padding: [1, 1], valid: true}
+        - {shape: [1, 2, 5, 5], window: [3, 3], stride: [1, 1], padding: [2, 1], valid: false, error: half_window}
+        - {shape: [1, 2, 5, 5], window: [6, 3], stride: [1, 1], valid: false, error: fits}
+        - {shape: [1, 2, 5, 5], window: [2, 2], stride: [0, 1], valid: false, error: stride}
+        - {shape: [1, 2, 5, 5], window: [2, 2], stride: [1, 1], dtype: i32, valid: false, error: dtype}
+        - {shape: [5, 5], window: [2, 2], stride: [1, 1], valid: false, error: rank}
+  Layouts:
+    dataset: {layout: [NCHW, NHWC]}
+    tests:
+      Configuration: {fixture: configure, dataset: pooling.essential}
+      RunSmall: {mode: precommit, dataset: pooling.attributes}
+      RunLarge: {mode: nightly, dataset: {combine: [pooling.large, {dtype: [u8, f16, f32]}]}}
+      OtherDtypes: {dataset: {combine: [pooling.essential, {dtype: [f16, bf16, f64, i8, u8]}]}}
+      Shapes: {dataset: pooling.edges}
+      Strides: {dataset: pooling.essential, vary: [memory]}
+      Values:
+        dataset:
+          shape: [[2, 9, 5, 7]]
+          window: [[3, 2]]
+          stride: [[2, 1]]
+          padding: [[1, 1]]
+          dtype: [f16, bf16, f32, f64, i8, u8]
+        vary: [memory, fill]
+      Unpadded:
+        dataset: {shape: [[2, 9, 6, 9]], window: [[2, 2]], stride: [[2, 2]], dtype: [f16, f32, i8]}
+        vary: [fill]

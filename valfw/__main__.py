@@ -1,0 +1,5 @@
+import sys
+
+from valfw.cli import main
+
+sys.exit(main())

@@ -1,0 +1,64 @@
+"""The project's settings, read by pytest itself so that every command sees the same ones."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import pytest
+
+from valfw.errors import UsageError
+from valfw.plugin import LISTS, OPTIONS
+from valfw.plugin.options import read_settings
+from valfw.runner.runner import Runner
+from valfw.settings import Settings
+from valfw.spec.plan import Plan
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def options(*names: str) -> Callable[[F], F]:
+    """Give a command these options of the plugin, without their prefix."""
+
+    def add(command: F) -> F:
+        for name in reversed(names):
+            metavar, *_, text = LISTS[name] if name in LISTS else OPTIONS[name]
+            flag = f"--{name.replace('_', '-')}"
+            command = click.option(flag, metavar=metavar, multiple=True, help=text)(command)
+        return command
+
+    return add
+
+
+def pytest_arguments(given: dict[str, Sequence[str]]) -> list[str]:
+    # By its module's name, so that it loads whether or not its entry point does.
+    plugin = ["-p", "no:valfw", "-p", "valfw.plugin", "--valfw-run"]
+    flags = [f"--valfw-{n.replace('_', '-')}={v}" for n, values in given.items() for v in values]
+    return plugin + flags
+
+
+def project_settings(paths: Sequence[str] = (), **given: Sequence[str]) -> Settings:
+    """`paths` help to find the project, as they would for pytest."""
+    found: list[Settings] = []
+
+    class Reader:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_cmdline_main(self, config: pytest.Config) -> int:
+            found.append(read_settings(config))
+            return 0
+
+    pytest.main([*pytest_arguments(given), "--noconftest", "-s", "--", *paths], plugins=[Reader()])
+    if not found:
+        raise UsageError("pytest could not read the project's settings")
+    return found[0]
+
+
+def dataset_folders() -> list[Path]:
+    return list(project_settings().datasets)
+
+
+@contextmanager
+def planning(settings: Settings) -> Iterator[tuple[Plan, Runner]]:
+    with Runner(settings) as runner:
+        yield Plan(settings, runner.catalog(), runner.infer), runner

@@ -1,0 +1,22 @@
+"""`valfw run`: pytest, with good defaults."""
+
+import click
+import pytest
+
+from valfw.cli.project import options, pytest_arguments
+from valfw.plugin import LISTS, NO_SHRINK, OPTIONS
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("rest", metavar="[SUITE]... [PYTEST OPTIONS]", nargs=-1, type=click.UNPROCESSED)
+@options(*LISTS, *OPTIONS)
+@click.option("--no-shrink", is_flag=True, help=NO_SHRINK)
+def run(rest: tuple[str, ...], no_shrink: bool, **given: tuple[str, ...]) -> int:
+    """Run suites: by default the project's, or else the built-in ones, in precommit mode.
+
+    A SUITE is a file, a folder, a case id, or the name of a built-in suite, such as softmax.
+    """
+    flags = ["--valfw-no-shrink"] if no_shrink else []
+    verbose = any(word.startswith(("-v", "--verbose", "-q", "--quiet")) for word in rest)
+    quiet = [] if verbose else ["-q"]
+    return pytest.main([*pytest_arguments({**given}), *flags, *quiet, *rest])

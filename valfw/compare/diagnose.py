@@ -1,0 +1,102 @@
+"""What the wrong elements have in common. Each statement is checked, never guessed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from valfw.tensors.dtypes import Array, DType, format_of, is_float, ulp
+
+# A place is named only if this many wrong elements would rarely fall in it by chance.
+_CHANCE = 1e-4
+
+
+def by_value(got: Array, right: Array, wrong: Array, dtype: DType, inputs: Sequence[Array]) -> str:
+    """`inputs` are those of an elementwise operator. Every array has the output's shape."""
+    bad, good = got[wrong], right[wrong]
+    if ((bad == 0) & (good == 0)).all():
+        return "only the sign of zero differs"
+    if bad.size >= 4 and got.ndim >= 2 and _transposed(got, right, dtype):
+        return "the result is the expected one, transposed"
+    for name, marks in _special_inputs(inputs):
+        if marks[wrong].all() and _telling(wrong, marks):
+            return f"only where an input is {name}"
+    if np.isfinite(good).all():
+        for name, marks in (("NaN", np.isnan(bad)), ("infinite", np.isinf(bad)), ("0", bad == 0)):
+            if marks.all():
+                return f"each is {name}" if bad.size > 1 else ""
+    elif not np.isfinite(good).any():
+        return "only where NaN or an infinity is expected"
+    if not (np.isfinite(bad).all() and np.isfinite(good).all()):
+        return ""
+    if not is_float(dtype):
+        return "each is off by 1" if bad.size > 1 and (np.abs(bad - good) == 1).all() else ""
+    eps = format_of(dtype).eps
+    ratio = bad / good
+    factor = float(np.median(ratio))
+    if np.unique(good).size >= 4 and abs(factor - 1) > 64 * eps:
+        if (np.abs(ratio - factor) <= 8 * eps * abs(factor)).all():
+            return f"each is {factor:.{max(3, int(-np.log10(eps)) - 1)}g} times the expected value"
+    # A thousandth, or a few steps of a 16-bit type: more than that is no rounding problem.
+    if (np.abs(ratio - 1) <= max(2e-3, 8 * eps)).all():
+        return (
+            f"all are close: at most {(np.abs(bad - good) / ulp(good, dtype)).max():,.1f} ULP off"
+        )
+    return ""
+
+
+def _special_inputs(inputs: Sequence[Array]) -> list[tuple[str, Array]]:
+    floats = [array for array in inputs if is_float(array.dtype)]
+    kinds = {
+        "NaN": np.isnan,
+        "infinite": np.isinf,
+        "zero": lambda a: a == 0,
+        "subnormal": lambda a: (a != 0) & (np.abs(a) < format_of(a.dtype).normal),
+    }
+    marks = [(n, np.logical_or.reduce([test(a) for a in floats])) for n, test in kinds.items()]
+    every = np.logical_or.reduce([mark for _, mark in marks])
+    return [*marks, ("NaN, infinite, zero or subnormal", every)] if floats else []
+
+
+def _transposed(got: Array, right: Array, dtype: DType) -> bool:
+    close = 64 * format_of(dtype).eps if is_float(dtype) else 0
+    orders = [np.swapaxes(right, -1, -2), right.T]
+    return np.unique(right).size >= 4 and any(
+        np.allclose(got.ravel(), other.ravel(), rtol=close, atol=0, equal_nan=True)
+        and not np.array_equal(other.ravel(), right.ravel(), equal_nan=True)
+        for other in orders
+    )
+
+
+def by_place(wrong: Array, axis_names: str = "") -> str:
+    """The smallest plain region that holds every wrong element, or nothing."""
+    if wrong.all():
+        return ""
+    count = int(wrong.sum())
+    hit = [
+        np.flatnonzero(wrong.any(axis=tuple(a for a in range(wrong.ndim) if a != axis)))
+        for axis in range(wrong.ndim)
+    ]
+    # Each candidate holds every wrong element: its size, and what to call it.
+    places = [(wrong.size - int(wrong.argmax()), "in the last {size:,} of the whole tensor")]
+    for axis, (indices, n) in enumerate(zip(hit, wrong.shape, strict=True)):
+        name = f"axis {axis_names[axis]}" if axis_names else f"axis {axis}"
+        if axis == wrong.ndim - 1 and not axis_names:
+            name = "the innermost axis"
+        layer, first, last = wrong.size // n, int(indices[0]), int(indices[-1])
+        places.append((layer * (n - first), f"in the last {n - first:,} of {name}"))
+        places.append((layer * (last + 1), f"in the first {last + 1:,} of {name}"))
+        if first == last:
+            places.append((layer, f"at index {first:,} of {name}"))
+    if wrong.ndim >= 2 and min(wrong.shape[-2:]) > 2 and not wrong[..., 1:-1, 1:-1].any():
+        places.append(
+            (wrong.size - wrong[..., 1:-1, 1:-1].size, "on the edge of the last two axes")
+        )
+    size, place = min(places, key=lambda candidate: candidate[0])
+    if size == wrong.size or (size != count and (size / wrong.size) ** count > _CHANCE):
+        return ""
+    return f"{'all are' if count > 1 else 'it is'} {place.format(size=size)}"
+
+
+def _telling(wrong: Array, marks: Array) -> bool:
+    share = float(marks.mean())
+    return share < 1 and (share ** int(wrong.sum()) < _CHANCE or bool(wrong[marks].all()))

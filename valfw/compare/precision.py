@@ -1,0 +1,47 @@
+"""What a careful kernel may lose in each step."""
+
+from typing import NamedTuple
+
+from valfw.tensors.dtypes import BY_NAME, Format, format_of
+
+# ULPs of the working type, as (f32, f64). They are the OpenCL conformance suite's, but for f32
+# log and tanh, where NumPy and ONNX Runtime are above them, and the f64 division, which a kernel
+# may turn into a product with a reciprocal or an rsqrt.
+_ULPS = {
+    **dict.fromkeys(("add", "subtract", "multiply", "square"), (0.5, 0.5)),
+    **dict.fromkeys(("divide", "reciprocal"), (2.5, 1.5)),
+    **dict.fromkeys(("exp", "exp2", "expm1"), (3, 3)),
+    **dict.fromkeys(("log", "log2", "log10", "log1p"), (4, 3)),
+    **dict.fromkeys(("sin", "cos", "sinh", "cosh", "hypot"), (4, 4)),
+    "tanh": (6, 5),
+    "sqrt": (3, 0.5),
+}
+_OTHER = (16, 16)  # pow, erf, and every function not named above
+
+_F32, _F64 = format_of(BY_NAME["f32"]), format_of(BY_NAME["f64"])
+MATMUL_FORMATS = {
+    "tf32": Format(2.0**-10, _F32.max, _F32.normal, 2.0**-136),
+    "bf16": format_of(BY_NAME["bf16"]),
+    "f16": format_of(BY_NAME["f16"]),
+}
+
+
+class Precision(NamedTuple):
+    """The arithmetic of a kernel: its working type, and what it declares."""
+
+    double: bool = False
+    flush_to_zero: bool = False
+    matmul_inputs: str | None = None
+
+    @property
+    def format(self) -> Format:
+        return _F64 if self.double else _F32
+
+    @property
+    def tiny(self) -> float:
+        """What a result may lose by underflow."""
+        return self.format.normal if self.flush_to_zero else self.format.subnormal
+
+    def ulps(self, function: str) -> float:
+        """Twice the function's allowance, which also pays for a float64 reference's own error."""
+        return 2 * _ULPS.get(function, _OTHER)[self.double]

@@ -1,0 +1,62 @@
+"""Confirms a failure in a fresh process, and finds a small case that shows it."""
+
+from dataclasses import replace as replace_field
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from valfw.case import Case, Outcome, Row
+from valfw.catalog import Catalog
+from valfw.runner.runner import Runner
+from valfw.runner.shrink import Shrinker
+from valfw.settings import Settings
+
+_REPEATS = 3
+
+
+class Finding(NamedTuple):
+    reproduces: Literal["alone", "after", "sometimes"]
+    # The calls that must come first.
+    after: tuple[Case, ...] = ()
+    shrunk: Row | None = None
+    needs: tuple[str, ...] = ()
+
+
+def investigate(settings: Settings, catalog: Catalog, case: Case, earlier: list[Case]) -> Finding:
+    """`earlier` are calls of the same kernel that came before it in its process."""
+    settings = replace_field(settings, save=None)
+    with Runner(settings) as runner:
+        outcome = runner.run(case)
+        if outcome.status != "failed":
+            return _with_history(settings, case, earlier)
+        dead = outcome.check in ("crash", "timeout")
+        if not dead and any(runner.run(case).status != "failed" for _ in range(_REPEATS)):
+            # A kernel that is wrong on its first call alone is not one that comes and goes.
+            steady = all(_fresh(settings, [case]).status == "failed" for _ in range(_REPEATS))
+            return Finding("alone" if steady else "sometimes")
+        if case.fixture != "run":
+            return Finding("alone")
+        shrinker = Shrinker(runner, catalog, case, outcome)
+        start, shrunk = shrinker.row, shrinker.shrink()
+    # The candidates shared a process, so the smallest may owe its failure to the others.
+    if shrunk != start and not dead:
+        if _fresh(settings, [replace(case, row=shrunk)]).check != outcome.check:
+            return Finding("alone", shrunk=start)
+    return Finding("alone", shrunk=shrunk, needs=tuple(shrinker.needs()))
+
+
+def _with_history(settings: Settings, case: Case, earlier: list[Case]) -> Finding:
+    histories = [earlier[:1], earlier[-1:], earlier] if earlier[1:] else [earlier] * len(earlier)
+    for history in histories:
+        if all(_fresh(settings, [*history, case]).status == "failed" for _ in range(2)):
+            # A fault that comes and goes could do that by chance, and would then fail alone too.
+            if all(_fresh(settings, [case]).status != "failed" for _ in range(2)):
+                return Finding("after", tuple(history))
+            break
+    return Finding("sometimes")
+
+
+def _fresh(settings: Settings, cases: list[Case]) -> Outcome:
+    """The last case's outcome, in a new process."""
+    with Runner(settings) as runner:
+        return [runner.run(case) for case in cases][-1]

@@ -1,0 +1,37 @@
+"""What a run is asked to do, from pytest's options and ini settings."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+MODES = ("precommit", "nightly", "all")
+DEFAULT_BACKENDS = ("contract", "numpy", "numba", "opencl")
+
+
+@dataclass(frozen=True)
+class Settings:
+    root: Path
+    # Where the command was typed: paths that valfw prints are relative to it.
+    start: Path
+    # The project's suites. A path that does not exist may name a built-in suite.
+    suites: tuple[str, ...] = ()
+    datasets: tuple[Path, ...] = ()
+    # Empty for the default backends, which are skipped, not errors, if they cannot start.
+    backends: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()
+    known: tuple[Path, ...] = ()
+    mode: str = "all"
+    seed: int = 0
+    # Index, from 1, and count.
+    shard: tuple[int, int] | None = None
+    timeout: float | None = None
+    report_json: Path | None = None
+    save: Path | None = None
+    shrink: bool = True
+
+    def shown(self, path: str | Path) -> str:
+        """A path as the user would type it. Anything else, such as a module's name, stays."""
+        inside = os.path.isabs(path) and any(
+            map(Path(path).is_relative_to, (self.root, self.start))
+        )
+        return os.path.relpath(path, self.start) if inside else str(path)

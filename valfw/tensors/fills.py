@@ -1,0 +1,45 @@
+"""Seeded data for each class of value that breaks kernels."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from valfw.errors import BadRow
+from valfw.tensors.domain import Domain
+from valfw.tensors.dtypes import Array, DType, is_float, name_of, round_to
+from valfw.tensors.float_fills import FloatFills
+from valfw.tensors.info import TensorInfo
+from valfw.tensors.integer_fills import IntegerFills
+
+
+def generate(
+    fill: Any, info: TensorInfo, domain: Domain, rng: np.random.Generator, position: int, draw: int
+) -> Array:
+    """Data for the operator's input number `position`. A case makes two draws of each."""
+    [(name, arguments)] = fill.items() if isinstance(fill, dict) else [(fill, ())]
+    if not info.size:
+        return np.empty(info.shape, info.dtype)
+    # Fills make a matrix with one row for each slice that the operator reduces.
+    axes = sorted({a % info.ndim for a in domain.axes if -info.ndim <= a < info.ndim})
+    order = [axis for axis in range(info.ndim) if axis not in axes] + axes
+    length = math.prod(info.shape[axis] for axis in axes)
+    if name in ("values", "uniform", "pairs", "exhaustive"):
+        order, length = sorted(order), info.size
+    kind = FloatFills if is_float(info.dtype) else IntegerFills
+    source = kind(rng, (info.size // length, length), info.dtype, domain, position, draw)
+    if name in ("values", "choice", "special", "runs") and arguments:
+        arguments = [_given(arguments, info.dtype)]
+    matrix = round_to(getattr(source, name)(*arguments), info.dtype)
+    data = matrix.reshape([info.shape[axis] for axis in order])
+    return data if order == sorted(order) else data.transpose(np.argsort(order)).copy()
+
+
+def _given(values: list[Any], dtype: DType) -> Array:
+    if is_float(dtype):
+        return round_to(np.array(values, np.float64), dtype)
+    limits = np.iinfo(dtype)
+    for value in values:
+        if not limits.min <= value <= limits.max or value != int(value):
+            raise BadRow(f"the fill's value {value} is not one of {name_of(dtype)}")
+    return np.array([int(value) for value in values], dtype)

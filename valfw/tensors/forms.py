@@ -1,0 +1,62 @@
+"""Memory forms: the strides that lay a tensor out in an allocation."""
+
+import random
+from typing import NamedTuple
+
+from valfw.tensors.info import Shape
+
+ALIGNMENT = 64
+
+
+class Geometry(NamedTuple):
+    """In elements, measured from the lowest address that the tensor uses."""
+
+    strides: Shape
+    first: int
+    span: int
+    # There are no gaps between its elements.
+    dense: bool
+
+
+def geometry(form: str, shape: Shape, padding: int, key: str) -> Geometry:
+    """`key` chooses the axes that the form affects. `padding` lengthens the innermost one."""
+    sizes = [*shape[:-1], shape[-1] + padding] if shape else []
+    order = list(range(len(shape)))  # outermost in memory first
+    steps, gaps = [1] * len(shape), [0] * len(shape)
+    if form not in ("contiguous", "offset") and shape:
+        rng = random.Random(key)
+        if form == "transposed":
+            order = _shuffled(shape, rng)
+        elif form == "padded":
+            for axis in _some_axes(shape[:-1], rng):
+                gaps[axis] = 1 + int(rng.random() * 9)
+        else:
+            step = {"stepped": 2 + (rng.random() < 0.3), "reversed": -1, "broadcast": 0}[form]
+            for axis in _some_axes(shape, rng)[: 2 if form == "stepped" else None]:
+                steps[axis] = step
+
+    strides, extent = [0] * len(shape), 1
+    for axis in reversed(order):
+        strides[axis] = (extent + gaps[axis]) * steps[axis]
+        extent = abs(strides[axis]) * max(sizes[axis], 1) or extent
+    if 0 in shape:
+        return Geometry(tuple(strides), 0, 0, dense=True)
+    reaches = [stride * (n - 1) for stride, n in zip(strides, sizes, strict=True)]
+    first = -sum(reach for reach in reaches if reach < 0)
+    span = 1 + sum(map(abs, reaches))
+    return Geometry(tuple(strides), first, span, dense=form not in ("padded", "stepped"))
+
+
+def _some_axes(shape: Shape, rng: random.Random) -> list[int]:
+    """A random, non-empty choice of the axes on which a stride matters."""
+    axes = [axis for axis, n in enumerate(shape) if n > 1] or list(range(len(shape)))
+    # Python promises the same sequence in every version for `random()` alone.
+    axes.sort(key=lambda _: rng.random())
+    return axes[: 1 + int(rng.random() ** 2 * len(axes))]
+
+
+def _shuffled(shape: Shape, rng: random.Random) -> list[int]:
+    """An order of the axes that is not the same as the plain one, if there is any."""
+    order = sorted(range(len(shape)), key=lambda _: rng.random())
+    long = [axis for axis in order if shape[axis] > 1]
+    return order[::-1] if long == sorted(long) else order

@@ -1,0 +1,125 @@
+"""Tensors between guard bands, in pages that can be made to fault."""
+
+import ctypes
+import mmap
+from collections import OrderedDict
+
+import numpy as np
+
+from valfw.tensors.dtypes import Array, bits
+from valfw.tensors.forms import ALIGNMENT, Geometry
+from valfw.tensors.info import TensorInfo
+
+PAGE = mmap.PAGESIZE
+BAND = max(16 << 10, PAGE)
+_KEPT_BYTES = 64 << 20
+_KEPT_ARENAS = 256
+
+_mprotect = ctypes.CDLL(None, use_errno=True).mprotect
+_mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+
+
+class _Arena:
+    """A band, whole pages for a tensor, and a band, with a page that always faults on each side."""
+
+    def __init__(self, size: int) -> None:
+        self.map = mmap.mmap(-1, size + 2 * PAGE, flags=mmap.MAP_PRIVATE)
+        if size > 4 << 20 and hasattr(mmap, "MADV_HUGEPAGE"):
+            self.map.madvise(mmap.MADV_HUGEPAGE)  # far fewer page faults
+        # On a view of these bytes alone, so that `array.base` leads nowhere that faults.
+        self.bytes = np.frombuffer(memoryview(self.map)[PAGE:-PAGE], np.uint8)
+        self.address = self.bytes.ctypes.data
+        self.protect(-PAGE, PAGE, True)
+        self.protect(size, PAGE, True)
+
+    def protect(self, start: int, length: int, on: bool) -> None:
+        if _mprotect(self.address + start, length, 0 if on else mmap.PROT_READ | mmap.PROT_WRITE):
+            raise OSError(ctypes.get_errno(), "mprotect failed")
+
+
+_arenas: OrderedDict[tuple[int, int], _Arena] = OrderedDict()
+
+
+def _arena(slot: int, size: int) -> _Arena:
+    """Mapping memory costs more than a small case does, so recent arenas are kept."""
+    if (slot, size) not in _arenas:
+        kept = size + sum(length for _, length in _arenas)
+        while _arenas and (kept > max(_KEPT_BYTES, 4 * size) or len(_arenas) > _KEPT_ARENAS):
+            kept -= _arenas.popitem(last=False)[0][1]
+        _arenas[slot, size] = _Arena(size)
+    _arenas.move_to_end((slot, size))
+    return _arenas[slot, size]
+
+
+class Guarded:
+    """One tensor's allocation. Every byte of it that is not the tensor's holds a known pattern."""
+
+    def __init__(self, slot: int, info: TensorInfo, layout: Geometry, aligned: bool) -> None:
+        """Tensors that are in use together need different slots."""
+        self.info, self.layout = info, layout
+        width = info.dtype.itemsize
+        self.length = layout.span * width
+        pages = -(-(self.length + ALIGNMENT) // PAGE)
+        self._arena = _arena(slot, pages * PAGE + 2 * BAND)
+        self.bytes = self._arena.bytes
+        self.strides = tuple(stride * width for stride in layout.strides)
+        # It ends as near to the last band as its alignment allows.
+        latest = self.bytes.size - BAND - self.length
+        if aligned:
+            latest -= latest % ALIGNMENT
+        elif latest % 16 == 0:
+            latest -= width
+        self._latest = latest
+        self._pattern = 0
+        self.place(at_end=True)
+
+    def place(self, at_end: bool) -> None:
+        """Lie against the band after, or the band before. The alignment stays the same, since
+        a right kernel's rounding may depend on it."""
+        self.at_end = at_end
+        self.start = self._latest if at_end else BAND + self._latest % ALIGNMENT
+        self.offset = self.start + self.layout.first * self.info.dtype.itemsize
+        self.array = self.view(self.bytes)
+
+    def view(self, allocation: Array, padded: bool = False) -> Array:
+        shape = self.info.shape
+        if padded and shape and self.info.size:
+            shape = (*shape[:-1], shape[-1] + self.info.padding)
+        return np.ndarray(shape, self.info.dtype, allocation, self.offset, self.strides)
+
+    def reset(self, pattern: int, data: Array | None) -> None:
+        """Write the pattern everywhere, and then the data, if any."""
+        self._pattern = pattern
+        if data is not None and self.layout.dense and self.length > BAND and not self.info.padding:
+            self.bytes[: self.start] = self.bytes[self.start + self.length :] = pattern
+        else:
+            self.bytes.fill(pattern)
+        if data is not None:
+            self.view(self.bytes)[...] = data
+
+    def fence(self, on: bool) -> None:
+        """Make the band that it lies against fault on any access."""
+        self._arena.protect(self.bytes.size - BAND if self.at_end else 0, BAND, on)
+
+    def strays(self, allocation: Array, writable: bool) -> Array | None:
+        """The changed bytes outside the tensor, counted from its lowest address, if there are any.
+
+        It may overwrite the tensor's own elements in `allocation`.
+        """
+        end = self.start + self.length
+        if self.layout.dense and (writable or not self.info.padding):
+            parts = [(0, self.start), (end, allocation.size)]
+        else:
+            own = bits(self.view(allocation, padded=writable))
+            own[...] = int.from_bytes(bytes([self._pattern]) * own.itemsize)
+            parts = [(0, allocation.size)]
+        if all(_holds_only(allocation[a:b], self._pattern) for a, b in parts):
+            return None
+        changed = [np.flatnonzero(allocation[a:b] != self._pattern) + a for a, b in parts]
+        return np.concatenate(changed) - self.start
+
+
+def _holds_only(data: Array, pattern: int) -> bool:
+    if data.size > 4 * BAND:
+        return bool(data.min() == pattern == data.max())
+    return data.tobytes() == bytes([pattern]) * data.size  # several times quicker when short
