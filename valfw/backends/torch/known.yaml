@@ -1,1 +1,77 @@
-[]
+# Where PyTorch breaks the contracts. docs/findings.md gives the versions and devices.
+
+- operator: gelu
+  where: dtype != "f64" and out.memory in ["padded", "stepped", "transposed"]
+  check: unwritten
+  reason: >
+    On the CPU, the oneDNN path never writes an output that has strides:
+    gelu(ones(2), out=zeros(4)[::2]) leaves the zeros.
+
+- operator: gelu
+  where: dtype != "f64" and x.fill in ["special", "runs", "pairs", "exhaustive"]
+  check: values
+  reason: On the CPU, oneDNN gives NaN for gelu([inf, inf]).
+
+- operator: gelu
+  where: dtype == "f32" and x.memory not in ["contiguous", "offset"]
+  check: values
+  reason: >
+    On the CPU, the vector erf that serves inputs with strides has only an absolute accuracy near
+    0: gelu(full((2, 64), -0.031)[:, :32]) is 5 ULP off.
+
+- operator: softmax
+  where: dtype in ["f16", "bf16"] and axis % len(shape) != len(shape) - 1
+  check: values
+  reason: >
+    On the CPU, along any axis but the last, exp is rounded to 16 bits before the division:
+    softmax([[0, 0], [2, 2]], 0) in f16 starts with 0.11926, not 0.11920.
+
+- operator: l2_normalize
+  where: dtype in ["f16", "bf16"]
+  check: values
+  reason: >
+    The norm is rounded to 16 bits before the division, and may overflow there:
+    normalize([60000, 60000]) in f16 is [0, 0].
+
+- operator: cast
+  where: dtype == "f64" and to in ["f16", "bf16"]
+  check: values
+  reason: It rounds twice, through f32. 65519.999 in f64 becomes inf in f16, not 65504.
+
+- operator: quantize
+  where: log2(abs(scale)) % 1 != 0
+  check: values
+  reason: >
+    On the CPU it multiplies by the rounded 1/scale, which moves ties: 45.5 at scale 7 gives 7,
+    not 6.
+
+- operator: quantize
+  where: zero_point % 2 == 1
+  check: values
+  reason: >
+    On the CPU, torch 2.13 adds the zero point before it rounds: 0.5 at scale 1 with zero point 1
+    gives 2, not 1.
+
+- operator: conv2d
+  where: weight.shape[1] == 0
+  check: shape
+  reason: >
+    With no input channels, the result has no channels either: x and weight of shape (1, 0, 1, 1)
+    give that shape, not the bias in (1, 1, 1, 1).
+
+- operator: conv2d
+  where: weight.shape[0] == 0
+  check: exception
+  reason: It refuses a weight with no output channels, such as one of shape (0, 1, 1, 1).
+
+- operator: max_pool2d
+  where: shape[1] == 0
+  check: exception
+  reason: It refuses an image with no channels, such as one of shape (1, 0, 1, 1).
+
+- operator: max_pool2d
+  where: dtype in ["i8", "u8"] and shape[2] * shape[3] > 127
+  check: exception
+  reason: >
+    On the CPU, the channels-last kernel holds pixel indices in an integer as wide as the data, so
+    it refuses an 8-bit image of more than 127 pixels, such as one of shape (1, 2, 8, 16).
