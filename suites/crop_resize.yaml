@@ -20,6 +20,8 @@ tests:
         - {shape: [1, 5, 5, 3], crop_size: [2, 3], out.dtype: f16, valid: false, error: output_dtype}
         - {shape: [1, 5, 5, 3], crop_size: [2, 3], out.shape: [3, 3, 2, 3], valid: false, error: output_shape}
   Configuration: {fixture: configure, dataset: {combine: [crop_resize.oblong, {dtype: u8}]}}
+  ManyBoxes:
+    dataset: {x.shape: [[2, 3, 4, 1]], boxes.shape: [[65537, 4]], crop_size: [[1, 1]], method: nearest}
   Methods:
     dataset: {method: [nearest, bilinear]}
     tests:

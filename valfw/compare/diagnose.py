@@ -1,6 +1,6 @@
 """What the wrong elements have in common. Each statement is checked, never guessed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -33,9 +33,9 @@ def by_value(got: Array, right: Array, wrong: Array, dtype: DType, inputs: Seque
     eps = format_of(dtype).eps
     ratio = bad / good
     factor = float(np.median(ratio))
-    if np.unique(good).size >= 4 and abs(factor - 1) > 64 * eps:
-        if (np.abs(ratio - factor) <= 8 * eps * abs(factor)).all():
-            return f"each is {factor:.{max(3, int(-np.log10(eps)) - 1)}g} times the expected value"
+    constant = (np.abs(ratio - factor) <= 8 * eps * abs(factor)).all()
+    if constant and np.unique(good).size >= 4 and abs(factor - 1) > 64 * eps:
+        return f"each is {factor:.{max(3, int(-np.log10(eps)) - 1)}g} times the expected value"
     # A thousandth, or a few steps of a 16-bit type: more than that is no rounding problem.
     if (np.abs(ratio - 1) <= max(2e-3, 8 * eps)).all():
         return (
@@ -46,7 +46,7 @@ def by_value(got: Array, right: Array, wrong: Array, dtype: DType, inputs: Seque
 
 def _special_inputs(inputs: Sequence[Array]) -> list[tuple[str, Array]]:
     floats = [array for array in inputs if is_float(array.dtype)]
-    kinds = {
+    kinds: dict[str, Callable[[Array], Array]] = {
         "NaN": np.isnan,
         "infinite": np.isinf,
         "zero": lambda a: a == 0,

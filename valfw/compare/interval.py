@@ -32,7 +32,8 @@ class Interval(NamedTuple):
 
     def open(self) -> Array:
         unsure: Array = np.isnan(self.value) != np.isnan(self.low)
-        return unsure | (np.isnan(self.value) != np.isnan(self.high))
+        unsure |= np.isnan(self.value) != np.isnan(self.high)
+        return unsure
 
     def radius(self) -> Array:
         """The farther end's distance. It is not finite where anything may come out."""

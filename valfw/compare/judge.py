@@ -37,7 +37,7 @@ class Expected:
     def limits(self, index: Array) -> Range:
         """The least and greatest results that pass. From -inf to inf, NaN passes too."""
         # longdouble, because float64 cannot tell large 64-bit integers apart.
-        wide = np.float64 if is_float(self.dtype) else np.longdouble
+        wide: Any = np.float64 if is_float(self.dtype) else np.longdouble
         value = self.values.reshape(-1)[index]
         nearest = low = high = self.rounded(value).astype(wide)
         if self.range and is_float(self.dtype):

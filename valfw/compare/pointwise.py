@@ -32,7 +32,9 @@ def apply(ufunc: Any, operands: Sequence[Interval], value: Any, precision: Preci
                 return Interval(value, value, value, whole=operands[0].whole)
         elif name == "multiply" and _is_constant(operands[0], 1) and operands[1].exact:
             return Interval(value, value, value, whole=operands[1].whole)
-    if (name == "multiply" and operands[0] is operands[1]) or (name == "power" and _is_constant(operands[1], 2)):
+    if (name == "multiply" and operands[0] is operands[1]) or (
+        name == "power" and _is_constant(operands[1], 2)
+    ):
         ufunc, name, operands = np.square, "square", operands[:1]
 
     low, high = _range(ufunc, name, operands, value)
@@ -48,7 +50,7 @@ def apply(ufunc: Any, operands: Sequence[Interval], value: Any, precision: Preci
     if name in ("add", "subtract"):
         terms = operands[0].terms + operands[1].terms
         if terms > 2:
-            low, high = _any_order(*operands, low, high, precision)
+            low, high = _any_order(operands[0], operands[1], low, high, precision)
     elif name in ("divide", "reciprocal"):
         low, high = _quotient(operands[-1], low, high, precision)
     result = rounded(value, low, high, ulps, precision)._replace(terms=terms, whole=whole)

@@ -204,7 +204,9 @@ def selected(condition: Any, *choices: Any) -> Tracked:
     if test.exact and yes.exact and no.exact:
         return Tracked(Interval(value, value, value), first.precision)
     sides = [test.value] if test.exact else [test.low, test.high]
-    ends = [np.where(side, yes[end], no[end]) for side in sides for end in (1, 2)]
+    ends = [
+        np.where(side, *pair) for side in sides for pair in ((yes.low, no.low), (yes.high, no.high))
+    ]
     return Tracked(Interval(value, *hull(value, ends), max(yes.terms, no.terms)), first.precision)
 
 

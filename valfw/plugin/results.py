@@ -48,9 +48,9 @@ class Results:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        if found := getattr(node, "workeroutput", {}).get("valfw"):
-            if not self._found.exit_code:
-                self._found = msgspec.json.decode(found, type=Collected)
+        found = getattr(node, "workeroutput", {}).get("valfw")
+        if found and not self._found.exit_code:
+            self._found = msgspec.json.decode(found, type=Collected)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         found, settings = self._found, self._settings

@@ -90,7 +90,7 @@ class Host:
     def execute(self, case: Case, reraise: bool = False) -> Outcome:
         """Raises BadRow. With `reraise`, a kernel's exception gets through, for the debugger."""
         backend = None if case.backend == "contract" else self._backend(case.backend)
-        kernel = backend and backend._kernels[case.operator]
+        kernel = backend._kernels[case.operator] if backend else None
         watch = partial(self._watch, case, backend)
         trial = Trial(
             case, all_operators()[case.operator], backend, kernel, watch, self._settings.save

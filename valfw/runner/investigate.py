@@ -39,9 +39,9 @@ def investigate(settings: Settings, catalog: Catalog, case: Case, earlier: list[
         shrinker = Shrinker(runner, catalog, case, outcome)
         start, shrunk = shrinker.row, shrinker.shrink()
     # The candidates shared a process, so the smallest may owe its failure to the others.
-    if shrunk != start and not dead:
-        if _fresh(settings, [replace(case, row=shrunk)]).check != outcome.check:
-            return Finding("alone", shrunk=start)
+    small = replace(case, row=shrunk)
+    if shrunk != start and not dead and _fresh(settings, [small]).check != outcome.check:
+        return Finding("alone", shrunk=start)
     return Finding("alone", shrunk=shrunk, needs=tuple(shrinker.needs()))
 
 

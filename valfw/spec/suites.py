@@ -90,7 +90,7 @@ class SuiteReader:
         datasets: list[Dataset],
         sound: bool,
     ) -> Iterator[Test]:
-        """Below a group that is not `sound`, only mistakes that cannot follow from it are sought."""
+        """Below a group that is not `sound`, only mistakes of their own are sought."""
         keys, before = outer, len(self.errors)
         for key in node:
             try:

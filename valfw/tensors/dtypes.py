@@ -40,7 +40,8 @@ def is_float(dtype: DType) -> bool:
 
 @cache
 def format_of(dtype: DType) -> Format:
-    info = ml_dtypes.finfo(dtype)
+    finfo: Any = ml_dtypes.finfo
+    info = finfo(dtype)
     facts = info.eps, info.max, info.smallest_normal, info.smallest_subnormal
     return Format(*map(float, facts))
 

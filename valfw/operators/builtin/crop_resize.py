@@ -15,7 +15,7 @@ _F32 = np.float32
 
 
 def _sample(start: Array, end: Array, side: int, count: int) -> tuple[list[Array], Array]:
-    """Along one axis: the two pixels that each output blends (-1: none), and the second's weight."""
+    """Along one axis: the two pixels of each blend (-1: none), and the second's weight."""
     first, last = (
         np.floor(corner.astype(_F32) * _F32(side - 1) + _F32(0.5)).astype(np.float64)[:, None]
         for corner in (start, end)

@@ -64,7 +64,7 @@ def _product(d: Described) -> TensorInfo:
     domain=lambda name, _: Domain(span=0.38, axes=(-1 if name == "a" else -2,)),
 )
 def matmul(a: Any, b: Any) -> Any:
-    """The product of matrices, batch dimensions broadcast. K = 0 gives zeros; i8 and u8 give i32."""
+    """The matrix product, batch dimensions broadcast. K = 0 gives zeros; i8 and u8 give i32."""
     if is_float(a.dtype):
         return a @ b
     # float64 holds these sums exactly, and is far faster than NumPy's integer product.

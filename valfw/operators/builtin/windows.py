@@ -31,7 +31,7 @@ def _windows(
     """(N, C, OH, OW, KH, KW)."""
     padded = np.pad(x, [(0, 0), (0, 0), *((p, p) for p in padding)], constant_values=border)
     reach = tuple(gap * (k - 1) + 1 for k, gap in zip(window, dilation, strict=True))
-    every: Any = sliding_window_view(padded, reach, axis=(2, 3))  # type: ignore[call-overload]
+    every: Any = sliding_window_view(padded, reach, axis=(2, 3))
     return every[:, :, :: stride[0], :: stride[1], :: dilation[0], :: dilation[1]]
 
 
