@@ -104,6 +104,12 @@ def test_a_tensors_own_shape_is_named():
     assert found == ["when the last dimension of a is not a multiple of 4"]
 
 
+def test_a_subject_is_named_once_and_scalars_need_no_mention():
+    table = [{"shape": [100, n]} for n in range(1, 33)] * 8 + [{"shape": []}] * 40
+    found = only(table, lambda row: any(8 < n < 100 and n % 8 for n in row["shape"]))
+    assert found == ["when the last dimension is above 8 and not a multiple of 8"]
+
+
 def test_rows_that_are_wrong_on_purpose_do_no_harm():
     odd = [{"shape": []}, {"shape": "x"}, {"shape": [2], "axis": 9}, {"shape": [None]}, {}]
     table = [row | {"valid": valid} for row in odd * 4 for valid in (True, False)]

@@ -80,6 +80,14 @@ def test_the_summary_hides_nothing():
     ]
 
 
+def test_many_backends_get_a_line_each():
+    cases = [record(backend=f"b{n}") for n in range(7)]
+    lines = summary_lines(report(*cases, not_offered={"exp": {"idle": 5}}))
+    assert [line.split() for line in lines[2:]] == [
+        ["exp", r.backend, "1", "passed"] for r in cases
+    ]
+
+
 def test_skip_reasons_are_capped():
     lines = summary_lines(report(*(record("skipped", message=f"why {n}") for n in range(100))))
     assert lines[-1] == "95 skipped for 95 other reasons"

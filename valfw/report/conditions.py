@@ -18,6 +18,8 @@ Shape = Sequence[int]
 _DEFAULTS = {"dtype": "f32", "memory": "contiguous", "fill": "default", "layout": "NCHW"}
 _WIDTHS = [2**power for power in range(1, 13)]
 _MOST_NAMED = 4
+# What a trait reads where no condition on it holds, such as the last dimension of a scalar.
+LACKING = object()
 
 
 class Condition(NamedTuple):
@@ -164,7 +166,9 @@ def _shape_traits(name: str, rows: Sequence[Row]) -> Iterator[Trait]:
         def read(row: Row) -> Any:
             try:
                 value = measure(row["shape" if inherits and name not in row else name], row)
-            except (LookupError, TypeError, ValueError):
+            except IndexError:
+                return LACKING
+            except (KeyError, TypeError, ValueError):
                 return None  # Rows for `validate` are wrong on purpose.
             return value if isinstance(value, int) else None
 
@@ -185,7 +189,8 @@ def _shape_traits(name: str, rows: Sequence[Row]) -> Iterator[Trait]:
     yield Trait(measured(lambda shape, row: 1 in shape), partial(_has, f"a dimension{of} is 1"))
     yield Trait(measured(lambda shape, row: len(shape)), partial(_rank, f"the rank{of}"))
     yield Trait(
-        measured(lambda shape, row: max(shape)), partial(_above, f"when a dimension{of} is")
+        measured(lambda shape, row: max(shape, default=1)),
+        partial(_above, f"when a dimension{of} is"),
     )
     yield Trait(measured(lambda shape, row: math.prod(shape)), partial(_size, tensor))
     for subject, length in lengths.items():
@@ -214,7 +219,7 @@ def _above(phrase: str, failing: set[int], seen: set[int], unit: str = "") -> It
         # Limits in kernels are mostly powers of two.
         power = 1 << (least - 1).bit_length() - 1
         yield Condition(f"{phrase} above {power:,}{unit}".lstrip(), lambda n: n > power, 3)
-        below = max((n for n in seen if n is not None and n < least), default=0)
+        below = max((n for n in seen if isinstance(n, int) and n < least), default=0)
         if below > power:
             yield Condition(f"{phrase} above {below:,}{unit}".lstrip(), lambda n: n > below, 7)
 
@@ -228,6 +233,7 @@ def _length(subject: str, failing: set[int], seen: set[int]) -> Iterator[Conditi
     if least == most:
         yield Condition(f"when {subject} is {least:,}", lambda n: n == least, 3 if most < 2 else 7)
         return
+    yield from _above(f"when {subject} is", failing, seen)
     # Of the widths that fit, the narrowest says the most.
     width = next((w for w in _WIDTHS if all(n % w for n in failing)), 0)
     if width and most > width:
@@ -238,4 +244,3 @@ def _length(subject: str, failing: set[int], seen: set[int]) -> Iterator[Conditi
         yield Condition(f"when {subject} is a multiple of {whole:,}", lambda n: n % whole == 0, 5)
     limit = 1 << most.bit_length()
     yield Condition(f"when {subject} is below {limit:,}", lambda n: n < limit, 6)
-    yield from _above(f"when {subject} is", failing, seen)

@@ -11,8 +11,10 @@ from operator import and_
 from typing import Any, NamedTuple
 
 from valfw.case import Row
-from valfw.report.conditions import Trait, is_empty, traits
+from valfw.report.conditions import LACKING, Trait, is_empty, traits
 
+# Two failures are often one row in two variations, and so agree in nearly everything.
+_FEWEST_FAILURES = 3
 _MOST_TERMS = 3
 _BEAM = 6
 # What a condition must earn beyond its own cost: odds of about 400 to 1.
@@ -63,27 +65,39 @@ class Contrast:
 
     def only(self, failures: Sequence[Row]) -> list[str]:
         """Conditions that all of `failures` meet, and that passing cases mostly do not."""
-        if len(failures) < 2 or not self._passing:
+        if len(failures) < _FEWEST_FAILURES or not self._passing:
             return []
         # That a wrong kernel passes on empty tensors tells nothing.
         everything = (1 << len(self._passing)) - 1
         passes = everything if any(map(is_empty, failures)) else self._not_empty
         best = _search(self._terms(failures), passes, len(failures))
-        return [f"only {term.text}" for term in best]
+        return _statements([term.text for term in best])
 
     def _terms(self, failures: Sequence[Row]) -> list[_Term]:
         terms: list[_Term] = []
         for trait, column in self._columns:
             failing = {trait.read(row) for row in failures}
-            if None in failing:
+            if None in failing or LACKING in failing:
                 continue
             for text, holds, cost in trait.propose(failing, failing | column.distinct):
                 if text not in column.masks:
                     # A row that does not tell is not ruled out.
-                    meets = {value for value in column.distinct if value is None or holds(value)}
+                    meets = {v for v in column.distinct - {LACKING} if v is None or holds(v)}
                     column.masks[text] = _mask([value in meets for value in column.values])
                 terms.append(_Term(len(terms), text, cost, column.masks[text]))
         return terms
+
+
+def _statements(conditions: list[str]) -> list[str]:
+    """Each subject is named once: "only when the last dimension is odd and above 8"."""
+    claims: dict[str, list[str]] = {}
+    for condition in conditions:
+        subject, verb, claim = condition.partition(" is ")
+        # "A dimension" need not be the same one twice.
+        if not subject.startswith("when the "):
+            subject, verb, claim = condition, "", ""
+        claims.setdefault(subject + verb, []).append(claim)
+    return [f"only {subject}{' and '.join(said)}" for subject, said in claims.items()]
 
 
 def _mask(bits: list[bool]) -> int:

@@ -68,6 +68,10 @@ def _usage(cases: list[Record]) -> dict[tuple[str, str], dict[str, Record]]:
             dtype = str(record.params.get("dtype", "f32"))
             if dtype not in by_dtype or record.used > (by_dtype[dtype].used or 0):
                 by_dtype[dtype] = record
+    for kernel, by_dtype in closest.items():
+        # An exact kernel needs one gauge, not a dozen empty ones.
+        if len(by_dtype) > 1 and not any(record.used for record in by_dtype.values()):
+            closest[kernel] = {"all": next(iter(by_dtype.values()))}
     return dict(closest)
 
 

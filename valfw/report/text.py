@@ -2,12 +2,13 @@
 
 from valfw.report.groups import Group
 from valfw.report.model import Report
-from valfw.report.tally import Tally, remarks, stale_entries, stale_text
+from valfw.report.tally import Tally, counts_text, remarks, stale_entries, stale_text
 from valfw.report.words import clip, count, flow, row_text
 
 __all__ = ["failure_text", "failure_title", "stale_entries", "stale_text", "summary_lines"]
 
 _HEAD_LINES, _TAIL_LINES, _WIDTH = 24, 6, 400
+_MOST_COLUMNS = 6
 REPRODUCES = {
     "after": "passes alone in a fresh process: it fails only after earlier calls",
     "sometimes": "comes and goes: it did not fail on every rerun",
@@ -53,7 +54,14 @@ def summary_lines(report: Report) -> list[str]:
     from tabulate import tabulate
 
     tally = Tally(report)
-    table = ""
-    if tally.operators:
-        table = tabulate(tally.rows(), ["operator", *tally.backends], disable_numparse=True)
+    header, rows = ["operator", *tally.backends], tally.rows()
+    if len(tally.backends) > _MOST_COLUMNS:
+        # Too wide for a terminal: a line for each kernel that has cases.
+        header = ["operator", "backend", "cases"]
+        rows = [
+            [*kernel, counts_text(counts)]
+            for kernel, counts in sorted(tally.cells.items())
+            if counts.total() > counts["not offered"]
+        ]
+    table = tabulate(rows, header, disable_numparse=True) if rows else ""
     return [*table.splitlines(), *remarks(report, tally)]

@@ -31,7 +31,7 @@ function drawMap(figure, { shape, cells }) {
       pen.fillRect(x, y, 1, 1);
     });
   });
-  const caption = `Wrong elements of ${shape.join("×") || "a scalar"}; the last axis runs across`;
+  const caption = `Where the errors lie in [${shape.join(", ")}]; the last axis runs across`;
   figure.append(canvas, element("figcaption", "quiet", caption));
   return figure;
 }
