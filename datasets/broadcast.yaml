@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 # Patterns of broadcasting for two inputs a and b, each both ways round.
 
 essential:

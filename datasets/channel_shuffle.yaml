@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 small:
   zip:
     shape: [[12, 4, 16, 15], [7, 12, 11, 21], [7, 12, 11, 21], [11, 6, 3, 7]]

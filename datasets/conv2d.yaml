@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 # Every pair of attribute values, on an image whose C, H and W all differ.
 attributes:
   concat:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 dtypes: {dtype: [u8, u16, i16, u32, i32, f16, f32]}
 
 boxes:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 # Suites try every shape in f32, and the essential ones in the `other_` dtypes.
 
 floats: {dtype: [f16, bf16, f32, f64]}

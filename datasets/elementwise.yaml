@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 # Rows for any operator that maps each float to a float.
 
 shapes:

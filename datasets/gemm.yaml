@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 # (M, K) by (K, N).
 
 dtypes: {dtype: [f16, bf16, f32, f64, i8, u8]}

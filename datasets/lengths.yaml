@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 # Lengths `n` of one axis, to build shapes from with `let`.
 
 tails:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 attributes:
   concat:
     - pairwise:

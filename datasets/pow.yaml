@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 attributes:
   zip: {scale: [2, 0.5, -1.3, 1], shift: [1, 2, 0, -0.7]}
 

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 # Rows for operators that reduce, or normalise, along axes. Without `axis` or `axes`, the last.
 
 shapes:

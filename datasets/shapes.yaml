@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 # Shapes that any suite can name, as in `dataset: shapes.tails`.
 
 small:

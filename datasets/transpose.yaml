@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schema.json
 # All 24 orders of four axes.
 orders:
   combine: {i: [0, 1, 2, 3], j: [0, 1, 2, 3], k: [0, 1, 2, 3]}

@@ -50,7 +50,7 @@ class Backend:
         if not isinstance(name, str) or not name or any(c in name for c in "[]\n"):
             raise RegistrationError(f"a backend's name is text without brackets, not {name!r}")
         self.name = name
-        self._known = known and os.path.abspath(known)
+        self._known = os.path.abspath(known) if known else None
         self._kernels: dict[str, Kernel] = {}
 
     def kernel(self, operator: str, **options: Unpack[Options]) -> Callable[[F], F]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +10,7 @@ import click
 import pytest
 
 from valfw.errors import UsageError
+from valfw.names import BUILTIN_BACKENDS
 from valfw.plugin import LISTS, OPTIONS
 from valfw.plugin.options import read_settings
 from valfw.runner.runner import Runner
@@ -62,3 +64,9 @@ def dataset_folders() -> list[Path]:
 def planning(settings: Settings) -> Iterator[tuple[Plan, Runner]]:
     with Runner(settings) as runner:
         yield Plan(settings, runner.catalog(), runner.infer), runner
+
+
+def without_kernels(settings: Settings) -> Settings:
+    """Load the project's operators and fixtures, and start no backend."""
+    own = [source for source in settings.backends if source not in BUILTIN_BACKENDS]
+    return replace(settings, modules=(*settings.modules, *own), backends=("contract",))

@@ -100,13 +100,9 @@ class Collection:
         own = [entry for entry in plan.entries if not entry.shipped]
         found.known = [Known(str(e.location), e.reason, plan.matched[e]) for e in own]
         try:
-            unmatched = [] if found.exit_code else plan.unmatched()
+            found.warnings = [] if found.exit_code else [*plan.warnings()]
         except ValfwError as error:
             self.refuse(error)
-        else:
-            found.warnings += [
-                f"{e.location}: this known failure matches no case: {e.reason}" for e in unmatched
-            ]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:

@@ -57,7 +57,7 @@ class Host:
                     backends[source] = BackendInfo(source, source, {})
                 for backend in [] if source == "contract" else self._load(source):
                     offers = {name: kernel.offer for name, kernel in backend._kernels.items()}
-                    device, known = self._start(backend), backend._known or None
+                    device, known = self._start(backend), backend._known
                     backends[backend.name] = BackendInfo(
                         backend.name, source, offers, device, known
                     )

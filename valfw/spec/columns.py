@@ -74,12 +74,16 @@ class Columns:
         self._places = dataset.columns
         self._types = column_types(signature, fixture)
         self._complete: set[tuple[str, ...]] = set()
+        self.errors: list[SpecError] = []
         for column, place in dataset.columns.items():
             if column not in self._types and column not in dataset.reads:
                 cause = f"unknown column {column!r} for operator {signature.name}"
-                raise SpecError(place, cause + suggest(column, self._types))
+                self.errors.append(SpecError(place, cause + suggest(column, self._types)))
         for column, value, place in dataset.literals():
-            self._convert(column, value, place)
+            try:
+                self._convert(column, value, place)
+            except SpecError as error:
+                self.errors.append(error)
         self._converted = [
             column
             for column in dataset.columns

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from valfw.case import Case, Row
 from valfw.catalog import Catalog, Inferred, Offer
-from valfw.errors import BadRow, SpecError, UsageError
+from valfw.errors import BadRow, SpecError, UsageError, suggest
 from valfw.limits import MAX_CASES
 from valfw.names import BUILTIN_BACKENDS
 from valfw.settings import Settings
@@ -124,9 +124,15 @@ class Plan:
                 known,
             )
 
-    def unmatched(self) -> list[Entry]:
-        """The user's entries that can match no case of the suites read, in any mode or sample."""
-        return [e for e in self.entries if not (e.shipped or self.matched[e] or self._may_match(e))]
+    def warnings(self) -> Iterator[str]:
+        """Known failures that can match no case, in any mode or sample; and unknown backends."""
+        for entry in self.entries:
+            if not (entry.shipped or self.matched[entry] or self._may_match(entry)):
+                yield f"{entry.location}: this known failure matches no case: {entry.reason}"
+        names = dict.fromkeys([*self.catalog.backends, *BUILTIN_BACKENDS])
+        for test in self._tests:
+            for name in (name for name in test.keys.backends if name not in names):
+                yield f"{test.location}: this run has no backend {name!r}{suggest(name, names)}"
 
     def infer(self, test: Test, row: Row) -> Inferred:
         try:

@@ -106,7 +106,9 @@ class SuiteReader:
                 for name, place, inner in _members(node):
                     yield from self._group(inner, place, (*names, name), keys, datasets, sound)
             elif sound:
-                yield self._test(names, keys, nest(datasets), location)
+                test = self._test(names, keys, nest(datasets), location)
+                self.errors += test.columns.errors
+                yield from [] if test.columns.errors else [test]
         except SpecError as error:
             self.errors.append(error)
 

@@ -1,0 +1,54 @@
+"""`valfw doctor`: which backends work here."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import click
+from tabulate import tabulate
+
+from valfw.case import Case
+from valfw.cli.project import options, project_settings, without_kernels
+from valfw.errors import UsageError
+from valfw.names import BUILTIN_BACKENDS
+from valfw.runner.runner import Runner
+from valfw.settings import Settings
+
+
+@click.command()
+@options("backend")
+def doctor(**given: tuple[str, ...]) -> int:
+    """Show each backend, its device and whether it works, or else how to mend that.
+
+    Exits with 1 if a backend that was named, here or in valfw_backends, does not work.
+    """
+    settings = project_settings(**given)
+    builtin = [] if given["backend"] else [name for name in BUILTIN_BACKENDS if name != "contract"]
+    rows, code = [], 0
+    for source in dict.fromkeys([*settings.backends, *builtin]):
+        modules = () if source in BUILTIN_BACKENDS else without_kernels(settings).modules
+        for name, state, detail in _examine(replace(settings, backends=(source,), modules=modules)):
+            rows.append([name, state, detail])
+            code |= state != "works" and source in settings.backends
+    click.echo(tabulate(rows, ["backend", "state", "device, or what to do"], disable_numparse=True))
+    return code
+
+
+def _examine(settings: Settings) -> Iterator[tuple[str, str, str]]:
+    """Each in a process of its own, so that one that crashes on import hides no other."""
+    [source] = settings.backends
+    with Runner(settings) as runner:
+        try:
+            backends = runner.catalog().backends
+        except UsageError as error:
+            why = str(error).removeprefix(f"the backend {source} cannot start: ")
+            if not why.startswith("no valfw.Backend"):  # such a file may hold operators alone
+                yield settings.shown(source), "unavailable", why.strip()
+            return
+        for name, backend in backends.items():
+            outcome = None
+            if source in BUILTIN_BACKENDS and "exp" in backend.offers:
+                outcome = runner.run(Case("doctor", "exp", name, "run", {"shape": [7]}))
+            if outcome and outcome.status != "passed":
+                yield name, "broken", f"{backend.device}: exp: {outcome.message.splitlines()[0]}"
+            else:
+                yield name, "works", f"{backend.device}; operators: {len(backend.offers)}"

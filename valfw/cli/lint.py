@@ -1,0 +1,90 @@
+"""`valfw lint`: every mistake in every file, without running a kernel."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from os.path import abspath
+from pathlib import Path
+
+import click
+
+from valfw.cli.project import options, planning, project_settings, without_kernels
+from valfw.errors import SpecError
+from valfw.spec.expand import expand, require_rows
+from valfw.spec.known import read_known
+from valfw.spec.library import SUFFIXES, Library
+from valfw.spec.locate import select
+from valfw.spec.plan import Plan
+from valfw.spec.suites import Test
+
+# Of each test or dataset, this many rows are tried against the operator's rules or evaluated.
+_ROWS_TRIED = 2000
+
+
+@click.command()
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+@options("backend", "known")
+def lint(files: tuple[str, ...], **given: tuple[str, ...]) -> int:
+    """Check suites, datasets and known failures: by default all of the project's."""
+    settings = without_kernels(project_settings(files, **given))
+    named = [Path(abspath(file)) for file in files]
+    folders = [*settings.datasets, *(path for path in named if path.name == "datasets")]
+    datasets = [p for p in named if p.parent in folders or p.parent.name == "datasets"]
+    for folder in [path for path in named if path in folders] if files else folders:
+        datasets += sorted(path for path in folder.glob("*") if path.suffix.lower() in SUFFIXES)
+    known = [path for path in settings.known if path in named or not files or given["known"]]
+    rest = [f for f, p in zip(files, named, strict=True) if p not in (*datasets, *known, *folders)]
+    suites = select(rest, settings) if rest or not files else {}
+
+    errors: list[SpecError] = []
+    attempt = partial(_noting, errors)
+    with planning(replace(settings, known=())) as (plan, _):
+        for path in suites:
+            reader = plan.reader(path)
+            for test in reader.read(path):
+                with attempt():
+                    _check_rows(plan, test)
+            errors += reader.errors
+        for path in known:
+            with attempt():
+                read_known(path, plan.catalog)
+    for path in datasets:
+        _check_datasets(Library([path.parent, *folders]), path, attempt)
+
+    messages = dict.fromkeys(map(str, sorted(errors, key=lambda error: error.location or ("",))))
+    for message in messages:
+        click.echo(message)
+    count = len(suites) + len(datasets) + len(known)
+    click.echo(
+        f"{len(messages) or 'no'} mistake{'s' * (len(messages) != 1)} in {count} file{'s' * (count != 1)}"
+    )
+    return SpecError.exit_code if messages else 0
+
+
+@contextmanager
+def _noting(errors: list[SpecError]) -> Iterator[None]:
+    try:
+        yield
+    except SpecError as error:
+        errors.append(error)
+
+
+def _check_rows(plan: Plan, test: Test) -> None:
+    require_rows(test, plan.settings.seed)
+    listed = expand(test, plan.settings.seed, partial(plan.infer, test))
+    if test.fixture.hook is None:  # the other fixtures are there to try doubtful rows
+        for _, row, _ in listed[:_ROWS_TRIED]:
+            plan.infer(test, row)
+
+
+def _check_datasets(
+    library: Library, path: Path, attempt: Callable[[], AbstractContextManager[None]]
+) -> None:
+    with attempt():
+        for name in library.entries(path):
+            with attempt():
+                dataset = library.entry(path, name)
+                if dataset.reads <= dataset.columns.keys():  # else a suite's group supplies them
+                    list(islice(dataset.rows(), _ROWS_TRIED))
