@@ -17,6 +17,27 @@ if TYPE_CHECKING:
 NO_TORCH = "torch is not installed; get it with: pip install torch"
 
 
+def choose_device(wanted: "str | torch.device | None" = None) -> "torch.device":
+    """The one wanted, else VALFW_TORCH_DEVICE, else CUDA if there is one, else the CPU."""
+    try:
+        import torch
+    except ImportError:
+        raise Unavailable(NO_TORCH) from None
+    wanted = wanted or os.environ.get("VALFW_TORCH_DEVICE")
+    wanted = wanted or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        # Only a round trip shows that a device works: torch accepts names it cannot serve.
+        trial = torch.ones(1, device=wanted)
+        trial.cpu()
+    except Exception as error:  # its type depends on the device and on torch's build
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise Unavailable(
+            f"torch cannot use the device {str(wanted)!r} ({cause}); "
+            "choose another with device= or VALFW_TORCH_DEVICE"
+        ) from None
+    return trial.device
+
+
 class TorchBackend(Backend):
     """Each tensor is a view of its whole guarded allocation, which lies on `device`."""
 
@@ -35,24 +56,7 @@ class TorchBackend(Backend):
 
     @cached_property
     def device(self) -> "torch.device":
-        """The one given, else VALFW_TORCH_DEVICE, else CUDA if there is one, else the CPU."""
-        try:
-            import torch
-        except ImportError:
-            raise Unavailable(NO_TORCH) from None
-        wanted = self._wanted or os.environ.get("VALFW_TORCH_DEVICE")
-        wanted = wanted or ("cuda" if torch.cuda.is_available() else "cpu")
-        try:
-            # Only a round trip shows that a device works: torch accepts names it cannot serve.
-            trial = torch.ones(1, device=wanted)
-            trial.cpu()
-        except Exception as error:  # its type depends on the device and on torch's build
-            cause = str(error).partition("\n")[0].partition(". ")[0]
-            raise Unavailable(
-                f"torch cannot use the device {str(wanted)!r} ({cause}); "
-                "choose another with device= or VALFW_TORCH_DEVICE"
-            ) from None
-        return trial.device
+        return choose_device(self._wanted)
 
     def start(self) -> str:
         device = self.device

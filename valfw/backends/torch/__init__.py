@@ -1,4 +1,4 @@
-"""PyTorch's own operators, as they are. known.yaml lists where they break the contracts."""
+"""PyTorch's own operators, as they are. The YAML files list where they break the contracts."""
 
 from importlib.util import find_spec
 

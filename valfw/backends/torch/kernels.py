@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from valfw.backends.torch_backend import TorchBackend
+from valfw.backends.kernel import Options
+from valfw.backends.torch_backend import TorchBackend, choose_device
 from valfw.errors import Unsupported
-from valfw.names import FLOATS
+from valfw.names import DTYPES, FLOATS
 from valfw.tensors.dtypes import DType
 
 Pair = tuple[int, int]
@@ -20,7 +21,14 @@ Axes = tuple[int, ...]
 # torch stores u16, u32 and u64, but few of its operators take them.
 COMMON = (*FLOATS, "i8", "i16", "i32", "i64", "u8")
 
-backend = TorchBackend("torch", known=Path(__file__).with_name("known.yaml"))
+# CUDA has other kernels than the CPU, so other dtypes and other faults.
+CUDA = choose_device().type == "cuda"
+# torch lets cuDNN round to tf32 unless told otherwise, and documents that.
+CONVOLUTION: Options = {"matmul_inputs": "tf32"} if CUDA else {}
+
+backend = TorchBackend(
+    "torch", known=Path(__file__).with_name("known_cuda.yaml" if CUDA else "known.yaml")
+)
 
 
 def _unary(call: Callable[..., Tensor]) -> Callable[[Tensor, Tensor], Tensor]:
@@ -37,7 +45,7 @@ def add(a: Tensor, b: Tensor, out: Tensor) -> None:
     torch.add(a, b, out=out)
 
 
-@backend.kernel("mul", inplace=True)
+@backend.kernel("mul", dtypes=COMMON if CUDA else DTYPES, inplace=True)
 def mul(a: Tensor, b: Tensor, out: Tensor) -> None:
     torch.mul(a, b, out=out)
 
@@ -87,7 +95,7 @@ def _in_layout(layout: str, x: Tensor, call: Callable[[Tensor], Tensor]) -> Tens
     return call(x) if layout == "NCHW" else call(x.movedim(-1, -3)).movedim(-3, -1)
 
 
-@backend.function("conv2d")
+@backend.function("conv2d", **CONVOLUTION)
 def conv2d(
     x: Tensor,
     weight: Tensor,
@@ -104,7 +112,7 @@ def conv2d(
     )
 
 
-@backend.function("max_pool2d")
+@backend.function("max_pool2d", dtypes=FLOATS if CUDA else (*FLOATS, "i8", "u8"))
 def max_pool2d(x: Tensor, *, window: Pair, stride: Pair, padding: Pair, layout: str) -> Tensor:
     return _in_layout(layout, x, lambda x: functional.max_pool2d(x, window, stride, padding))
 

@@ -1,29 +1,29 @@
-# Where PyTorch breaks the contracts. docs/findings.md gives the versions and devices.
+# Where PyTorch breaks the contracts on the CPU. docs/findings.md gives the versions.
 
 - operator: gelu
   where: dtype != "f64" and out.memory in ["padded", "stepped", "transposed"]
   check: unwritten
   reason: >
-    On the CPU, the oneDNN path never writes an output that has strides:
+    The oneDNN path never writes an output that has strides:
     gelu(ones(2), out=zeros(4)[::2]) leaves the zeros.
 
 - operator: gelu
   where: dtype != "f64" and x.fill in ["special", "runs", "pairs", "exhaustive"]
   check: values
-  reason: On the CPU, oneDNN gives NaN for gelu([inf, inf]).
+  reason: oneDNN gives NaN for gelu([inf, inf]).
 
 - operator: gelu
   where: dtype == "f32" and x.memory not in ["contiguous", "offset"]
   check: values
   reason: >
-    On the CPU, the vector erf that serves inputs with strides has only an absolute accuracy near
+    The vector erf that serves inputs with strides has only an absolute accuracy near
     0: gelu(full((2, 64), -0.031)[:, :32]) is 5 ULP off.
 
 - operator: softmax
   where: dtype in ["f16", "bf16"] and axis % len(shape) != len(shape) - 1
   check: values
   reason: >
-    On the CPU, along any axis but the last, exp is rounded to 16 bits before the division:
+    Along any axis but the last, exp is rounded to 16 bits before the division:
     softmax([[0, 0], [2, 2]], 0) in f16 starts with 0.11926, not 0.11920.
 
 - operator: l2_normalize
@@ -42,15 +42,31 @@
   where: log2(abs(scale)) % 1 != 0
   check: values
   reason: >
-    On the CPU it multiplies by the rounded 1/scale, which moves ties: 45.5 at scale 7 gives 7,
+    It multiplies by the rounded 1/scale, which moves ties: 45.5 at scale 7 gives 7,
     not 6.
 
 - operator: quantize
   where: zero_point % 2 == 1
   check: values
   reason: >
-    On the CPU, torch 2.13 adds the zero point before it rounds: 0.5 at scale 1 with zero point 1
+    torch 2.13 adds the zero point before it rounds: 0.5 at scale 1 with zero point 1
     gives 2, not 1.
+
+- operator: matmul
+  where: len(a.shape) > 2 and len(b.shape) == 2 and out.memory not in ["contiguous", "offset"]
+  check: exception
+  reason: >
+    It folds a's batch into its rows, and then fails on an output whose batch does not fold:
+    matmul(ones(2, 2, 2), ones(2, 2), out=empty(2, 3, 2)[:, :2]).
+
+- operator: matmul
+  where: >
+    dtype == "bf16" and a.shape[-1] % 2 == 1 and
+    any(fill in ["special", "runs", "pairs"] for fill in [a.fill, b.fill])
+  check: values
+  reason: >
+    With an odd K, oneDNN turns an infinity in the last term into NaN: ones(17, 17) squared, with
+    inf at a[1, 16], has NaN in row 1.
 
 - operator: conv2d
   where: weight.shape[1] == 0
@@ -73,5 +89,5 @@
   where: dtype in ["i8", "u8"] and shape[2] * shape[3] > 127
   check: exception
   reason: >
-    On the CPU, the channels-last kernel holds pixel indices in an integer as wide as the data, so
+    The channels-last kernel holds pixel indices in an integer as wide as the data, so
     it refuses an 8-bit image of more than 127 pixels, such as one of shape (1, 2, 8, 16).
