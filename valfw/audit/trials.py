@@ -1,0 +1,93 @@
+"""Runs cases on planted kernels, through the checks that every kernel meets."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from valfw.audit.call import Call, plant
+from valfw.audit.fault import Fault
+from valfw.backends.base import Backend
+from valfw.case import Case, Outcome
+from valfw.errors import BadRow, Failed, Refused, SpecError
+from valfw.fixtures.run import run
+from valfw.fixtures.trial import Trial
+from valfw.operators.contract import Operator
+from valfw.runner.runner import Runner
+from valfw.settings import Settings
+
+# The backends of `valfw.audit.fatal`, and the check that must catch each.
+FATAL = {"stray read": "crash", "crash": "crash", "hang": "timeout"}
+_HANG_SECONDS = 0.05
+
+
+class Catch(NamedTuple):
+    case: Case
+    check: str
+
+
+class Sweep(NamedTuple):
+    caught: dict[Fault, Catch]
+    weak: list[Case]
+
+
+def sweep(operator: Operator, cases: Iterable[Case], faults: Sequence[Fault]) -> Sweep:
+    """Each case runs on the right kernel, then on each uncaught fault that its calls set off.
+
+    Raises SpecError if a case cannot run, or blames the right kernel.
+    """
+    result, waiting, set_off = Sweep({}, []), [*faults], set[Fault]()
+
+    def right(call: Call) -> None:
+        set_off.update([f for f in waiting if f not in set_off and f.when(call)])
+        call.write()
+
+    unplanted = _runner(operator, right)
+    planted = {fault: _runner(operator, fault.kernel, fault.returns) for fault in faults}
+    for case in cases:
+        set_off.clear()
+        outcome = unplanted(case)
+        if outcome.status == "failed":
+            cause = f"{case.id} fails the reference itself, rounded: {outcome.message}"
+            raise SpecError(case.location, cause)
+        if outcome.weak:
+            result.weak.append(case)
+        for fault in [fault for fault in waiting if fault in set_off]:
+            if check := planted[fault](case).check:
+                result.caught[fault] = Catch(case, check)
+                waiting.remove(fault)
+    return result
+
+
+def sweep_fatal(settings: Settings, cases: Sequence[Case]) -> dict[str, Catch]:
+    """The faults that need a process of their own, which dies once for each."""
+    caught = {}
+    with Runner(settings) as runner:
+        for name, check in FATAL.items():
+            for case in cases:
+                timeout = _HANG_SECONDS if name == "hang" else case.timeout
+                if runner.run(replace(case, backend=name, timeout=timeout)).check == check:
+                    caught[name] = Catch(case, check)
+                    break
+    return caught
+
+
+def _runner(
+    operator: Operator, code: Callable[[Call], Any], returns: bool = False
+) -> Callable[[Case], Outcome]:
+    backend = Backend("planted")
+    plant(backend, operator, code, returns)
+    kernel = backend._kernels[operator.name]
+
+    def execute(case: Case) -> Outcome:
+        try:
+            with np.errstate(all="ignore"):
+                return run(Trial(case, operator, backend, kernel, lambda *_: nullcontext()))
+        except Failed as failure:
+            return Outcome("failed", failure.check, str(failure))
+        except (BadRow, Refused) as error:
+            raise SpecError(case.location, f"{case.id} cannot run: {error}") from None
+
+    return execute

@@ -1,0 +1,104 @@
+"""Decides, for each fault, whether a suite catches it, misses it, or has no need to."""
+
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from valfw.audit.cases import Suites, Tests
+from valfw.audit.fault import Fault
+from valfw.audit.faults import faults_for
+from valfw.audit.faults.effects import HINT
+from valfw.audit.remedies import Proposal, Stock
+from valfw.audit.trials import FATAL, Catch, sweep, sweep_fatal
+from valfw.case import Case
+from valfw.errors import SpecError
+from valfw.operators.registry import all_operators
+
+
+class Verdict(NamedTuple):
+    status: Literal["caught", "GAP", "n/a"]
+    fault: str
+    # The test that caught it, what to add, or why it does not apply.
+    detail: str
+
+
+@dataclass
+class Audit:
+    operator: str
+    cases: list[Case]
+    weak: list[Case] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    # The tests to add, by name. Each has been run, and has caught its faults.
+    advice: dict[str, Proposal] = field(default_factory=dict)
+
+    def count(self, status: str) -> int:
+        return sum(verdict.status == status for verdict in self.verdicts)
+
+
+def audit_operator(suites: Suites, name: str, tests: Tests) -> Audit:
+    audit = Audit(name, tests.cases)
+    if not tests.cases:
+        hint = f"add a test with the run fixture in mode {suites.settings.mode}"
+        audit.verdicts.append(Verdict("GAP", "every fault", hint))
+        return audit
+    stock = Stock(all_operators()[name], tests.rows, suites.infer)
+    faults = faults_for(stock)
+    with ThreadPoolExecutor(1) as pool:  # it mostly waits for the hang to time out
+        fatal = pool.submit(sweep_fatal, suites.settings, tests.cases)
+        caught, audit.weak = sweep(
+            stock.operator, tests.cases, [fault for fault in faults if not fault.ruled_out]
+        )
+    remedies = _remedies(suites, stock, [f for f in faults if not (f in caught or f.ruled_out)])
+    for fault in faults:
+        if fault in caught:
+            audit.verdicts.append(_caught(fault.name, caught[fault]))
+        elif fault in remedies:
+            test = _advise(audit, fault.remedy.name, remedies[fault])
+            audit.verdicts.append(Verdict("GAP", fault.name, f"add {test}"))
+        else:
+            verdict = Verdict(
+                "GAP" if fault.hint else "n/a", fault.name, fault.hint or fault.unless
+            )
+            audit.verdicts.append(verdict)
+    for kind in FATAL:
+        catch = fatal.result().get(kind)
+        audit.verdicts.append(_caught(kind, catch) if catch else Verdict("GAP", kind, HINT))
+    return audit
+
+
+def test_name(case: Case) -> str:
+    return case.id.partition("::")[2].partition("[")[0]
+
+
+def _caught(fault: str, catch: Catch) -> Verdict:
+    return Verdict("caught", fault, f"{test_name(catch.case)} ({catch.check})")
+
+
+def _remedies(suites: Suites, stock: Stock, faults: list[Fault]) -> dict[Fault, Proposal]:
+    """For each fault, the first proposal that passes the right kernel and fails the faulty one."""
+    found: dict[Fault, Proposal] = {}
+    for remedy in dict.fromkeys(fault.remedy for fault in faults):
+        waiting, tried = [fault for fault in faults if fault.remedy is remedy], []
+        for proposal in remedy.proposals(stock):
+            if proposal not in tried:
+                tried.append(proposal)
+                with suppress(SpecError):  # it has no rows, or one that the operator refuses
+                    cases = suites.proposed(stock.operator.name, proposal)
+                    found |= dict.fromkeys(sweep(stock.operator, cases, waiting).caught, proposal)
+            if not (waiting := [fault for fault in waiting if fault not in found]):
+                break
+    return found
+
+
+def _advise(audit: Audit, name: str, proposal: Proposal) -> str:
+    """The proposal's name, which no test of the suite has."""
+    for known, advice in audit.advice.items():
+        if advice == proposal:
+            return known
+    taken = {*audit.advice, *(test_name(case).partition("::")[0] for case in audit.cases)}
+    names = itertools.chain([name], (f"{name}{n}" for n in itertools.count(2)))
+    free = next(name for name in names if name not in taken)
+    audit.advice[free] = proposal
+    return free
