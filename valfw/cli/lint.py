@@ -12,6 +12,7 @@ import click
 
 from valfw.cli.project import options, planning, project_settings, without_kernels
 from valfw.errors import SpecError
+from valfw.report.words import count
 from valfw.spec.expand import expand, require_rows
 from valfw.spec.known import read_known
 from valfw.spec.library import SUFFIXES, Library
@@ -56,10 +57,8 @@ def lint(files: tuple[str, ...], **given: tuple[str, ...]) -> int:
     messages = dict.fromkeys(map(str, sorted(errors, key=lambda error: error.location or ("",))))
     for message in messages:
         click.echo(message)
-    count = len(suites) + len(datasets) + len(known)
-    click.echo(
-        f"{len(messages) or 'no'} mistake{'s' * (len(messages) != 1)} in {count} file{'s' * (count != 1)}"
-    )
+    checked = len(suites) + len(datasets) + len(known)
+    click.echo(f"{count(len(messages), 'mistake')} in {count(checked, 'file')}")
     return SpecError.exit_code if messages else 0
 
 

@@ -23,6 +23,8 @@ class Expected:
     range: Callable[[Array], Range] | None = None
     # A relative error that `range` is known to allow.
     floor: float = 0.0
+    # The floor is near enough to the bound to say how much of that a kernel uses.
+    floor_is_near: bool = True
     allowance: Allowance | None = None
     least_ulp: float = 0.0
     signed_zero: bool = False
@@ -101,7 +103,8 @@ def judge(got: Array, expected: Expected) -> Verdict:
         finite = np.isfinite(got[wrong]).all() and np.isfinite(values[wrong]).all()
         if finite and wrong.sum() <= expected.allowance.mismatch * got.size:
             wrong = None
-    return Verdict(wrong, max(used, quick.used))
+    near = expected.floor_is_near or not expected.floor
+    return Verdict(wrong, max(used, quick.used * near))
 
 
 def constant_passes(expected: Expected) -> bool:

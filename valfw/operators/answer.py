@@ -53,12 +53,16 @@ class Answer:
         rounds = auto and not operator.exact
         if not floats and not operator.bound:
             rounds = rounds and any(is_float(array.dtype) for array in self.inputs)
-        floor = precision.ulps(operator.last) * precision.format.eps if operator.last else 0.0
+        floor = 0.0
+        # A small reduction pays for its real bound, to which the floor is only a poor guide.
+        if operator.last and (operator.elementwise or self.results[0].size > 4 * BLOCK):
+            floor = precision.ulps(operator.last) * precision.format.eps
         return Expected(
             self.results[output],
             dtype,
             range=partial(self._range, output, precision) if rounds else None,
             floor=floor if auto and dtype.itemsize > 2 else 0.0,
+            floor_is_near=operator.elementwise,
             allowance=added if auto else tolerance if isinstance(tolerance, Allowance) else None,
             least_ulp=operator.narrow_ulp if auto and dtype.itemsize == 2 else 0.0,
             signed_zero=operator.signed_zero and not precision.flush_to_zero,

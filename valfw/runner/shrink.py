@@ -38,9 +38,11 @@ class Shrinker:
 
     def shrink(self) -> Row:
         """Take the first simpler row that still fails, and start again from it."""
+        best = self.row
         while any(self._accept(row) for row in self._candidates()):
-            pass
-        return self.row
+            best = min(self.row, best, key=_weight)  # pinning a value helps only if it leads on
+        self.row = best
+        return best
 
     def needs(self) -> list[str]:
         """The columns without which the row was seen to pass."""
@@ -132,6 +134,11 @@ class Shrinker:
         for column, value in self.row.items():
             if column in self._signature.attributes and type(value) is int:
                 yield from (self.row | {column: smaller} for smaller in _below(value))
+
+
+def _weight(row: Row) -> tuple[int, int, int]:
+    shapes = [value for column, value in row.items() if kind_of(column) == "shape"]
+    return sum(map(math.prod, shapes)), len(row), sum(map(len, shapes))
 
 
 def _below(n: int) -> list[int]:
