@@ -13,6 +13,7 @@ from numpy.lib.array_utils import byte_bounds
 from valfw.backends.base import Backend
 from valfw.operators.contract import Operator
 from valfw.tensors.dtypes import Array, DType, is_float, round_to
+from valfw.tensors.info import TensorInfo
 
 
 class Call:
@@ -37,6 +38,13 @@ class Call:
         """The reference on `values`, rounded to the outputs' dtypes and in their layout."""
         results = self.operator.evaluate(values or self.values(), self.attributes | attributes)
         return self.stored(results)
+
+    def fits(self, values: Sequence[Array], **attributes: Any) -> bool:
+        """Whether the answer has the outputs' shapes. One that does not may be far too large."""
+        infos = [TensorInfo(array.shape, array.dtype) for array in values]
+        inferred = self.operator.infer(infos, self.attributes | attributes)
+        outputs = map(self.logical, self.operator.signature.outputs, self.outputs)
+        return [info.shape for info in inferred] == [out.shape for out in outputs]
 
     def stored(self, results: Sequence[Array]) -> list[Array]:
         names, rounded = self.operator.signature.outputs, []

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from valfw.audit.remedies import Proposal
 from valfw.case import Case, Row
-from valfw.names import BUILTIN_BACKENDS
 from valfw.runner.host import Host
 from valfw.settings import Settings
 from valfw.spec.expand import checked
@@ -37,18 +36,12 @@ class _RunCases(Plan):
 
 class Suites:
     def __init__(self, settings: Settings) -> None:
-        # The project's backends are loaded for their operators, and never started.
-        own = (source for source in settings.backends if source not in BUILTIN_BACKENDS)
         self.settings = dataclasses.replace(
-            settings,
-            modules=(*settings.modules, *own),
-            backends=("valfw.audit.fatal",),
-            known=(),
-            shard=None,
-            save=None,
+            settings, backends=("valfw.audit.fatal",), known=(), shard=None, save=None
         )
         host = Host(self.settings)
         catalog = host.catalog()
+        # Any of these backends offers every row, and one copy of each case is enough.
         one = dict([*catalog.backends.items()][:1])
         self.infer = host.infer
         self._plan = _RunCases(self.settings, replace(catalog, backends=one), host.infer)

@@ -7,10 +7,12 @@ from numpy.lib.array_utils import byte_bounds
 
 from valfw.audit.call import Call, memory_at, plant
 from valfw.backends.base import Backend
+from valfw.errors import Unsupported
 from valfw.operators.registry import all_operators
 from valfw.tensors.dtypes import BY_NAME
 
 _VECTOR_BYTES = 64
+_lock = threading.Lock()
 
 
 def _stray_read(call: Call) -> None:
@@ -19,10 +21,17 @@ def _stray_read(call: Call) -> None:
     call.write()
 
 
+def _hang(call: Call) -> None:
+    """It never releases its lock, so it can be launched only once."""
+    _lock.acquire()
+    # A kernel's first case gets time to compile, which is not worth waiting for.
+    raise Unsupported
+
+
 _KERNELS = {
     "stray read": _stray_read,
     "crash": lambda _: os.abort(),
-    "hang": lambda _: threading.Event().wait(),
+    "hang": _hang,
 }
 BACKENDS = [Backend(name) for name in _KERNELS]
 for _backend in BACKENDS:

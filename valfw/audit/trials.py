@@ -66,7 +66,7 @@ def sweep_fatal(settings: Settings, cases: Sequence[Case]) -> dict[str, Catch]:
     caught = {}
     with Runner(settings) as runner:
         for name, check in FATAL.items():
-            for case in cases:
+            for case in [cases[0], *cases] if name == "hang" else cases:
                 timeout = _HANG_SECONDS if name == "hang" else case.timeout
                 if runner.run(replace(case, backend=name, timeout=timeout)).check == check:
                     caught[name] = Catch(case, check)

@@ -45,7 +45,7 @@ def audit_operator(suites: Suites, name: str, tests: Tests) -> Audit:
         return audit
     stock = Stock(all_operators()[name], tests.rows, suites.infer)
     faults = faults_for(stock)
-    with ThreadPoolExecutor(1) as pool:  # it mostly waits for the hang to time out
+    with ThreadPoolExecutor(1) as pool:  # it only waits for other processes
         fatal = pool.submit(sweep_fatal, suites.settings, tests.cases)
         caught, audit.weak = sweep(
             stock.operator, tests.cases, [fault for fault in faults if not fault.ruled_out]

@@ -5,7 +5,7 @@ import click
 from valfw.audit.cases import Suites
 from valfw.audit.text import counted, lines
 from valfw.audit.verdicts import audit_operator
-from valfw.cli.project import options, project_settings
+from valfw.cli.project import options, project_settings, without_kernels
 
 _NOTHING_RAN = 5
 
@@ -18,7 +18,7 @@ def audit(suites: tuple[str, ...], **given: tuple[str, ...]) -> int:
 
     Backends are loaded only for the operators that they define. Exits with 1 if there is a gap.
     """
-    project = Suites(project_settings(suites, **given))
+    project = Suites(without_kernels(project_settings(suites, **given)))
     found, gaps = project.read(suites), 0
     if not found:
         click.echo(f"no test runs in mode {project.settings.mode}", err=True)

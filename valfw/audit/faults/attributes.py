@@ -32,6 +32,8 @@ def _ignored(stock: Stock, name: str) -> Fault:
         return (value is None) != (fixed is None) or bool(value != fixed)
 
     def does(call: Call) -> None:
+        if not call.fits(call.values(), **{name: fixed}):
+            raise ValueError("the result does not fit the output")
         results = call.answer(call.values(), **{name: fixed})
         call.write(
             [round_to(r, fixed) for r in results] if isinstance(fixed, np.dtype) else results

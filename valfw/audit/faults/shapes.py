@@ -10,6 +10,7 @@ from valfw.audit.remedies import BROADCAST, TAILS, Remedy, Stock, sized
 from valfw.tensors.dtypes import Array, bits
 
 _VECTOR, _TILE, _BLOCK, _GRID = 8, 32, 256, 65536
+_MOST_REPEATED = 1 << 20
 _NO_SHAPE = "no valid shape shows it"
 
 
@@ -85,7 +86,7 @@ def _unbroadcast(call: Call) -> list[Array] | None:
             own = (1,) * (other.ndim - array.ndim) + array.shape
             theirs = (1,) * (array.ndim - other.ndim) + other.shape
             for axis, (n, m) in enumerate(zip(own, theirs, strict=True)):
-                if n == 1 < m and array.size and other.size:
+                if n == 1 < m and 0 < array.size * m <= _MOST_REPEATED and other.size:
                     full = np.repeat(array.reshape(own), m, axis)
                     changed = [*values[:i], full, *values[i + 1 :]]
                     if _same_answer(call, changed):
@@ -97,6 +98,8 @@ def _unbroadcast(call: Call) -> list[Array] | None:
 def _same_answer(call: Call, values: list[Array]) -> bool:
     """An axis of 1 may mean something else, such as one channel."""
     try:
+        if not call.fits(values):
+            return False
         results = call.answer(values)
     except Exception:  # the reference's way to refuse is its own
         return False
