@@ -1,14 +1,14 @@
 """The range of right results around a reference's: derived where it can be, else estimated."""
 
-import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from valfw.compare import tracked_functions  # noqa: F401  (it teaches Tracked the functions)
+# The last two teach Tracked what NumPy's functions do.
+from valfw.compare import perturb, tracked_functions, tracked_ufuncs  # noqa: F401
 from valfw.compare.interval import LARGEST, exactly
-from valfw.compare.precision import MATMUL_FORMATS, Precision
+from valfw.compare.precision import Precision
 from valfw.compare.tracked import Tracked
 from valfw.errors import Untracked
 from valfw.tensors.dtypes import Array, is_float
@@ -17,7 +17,7 @@ from valfw.tensors.dtypes import Array, is_float
 Range = tuple[Array, Array]
 Reference = Callable[[Sequence[Any]], Sequence[Any]]
 
-_TRIALS = 6
+_DIVERGES = "it writes into a plain array, or treats a tracked array differently"
 
 
 def derive(
@@ -43,20 +43,27 @@ def derive(
 
 def _finish(output: Any, result: Array) -> Range:
     if not isinstance(output, Tracked):
-        if is_float(result.dtype):
+        if is_float(result.dtype) or not np.array_equal(output, result):
             raise Untracked("its result is a plain array")
         return result, result
-    interval = output.interval
+    interval = output.interval.floats() if is_float(result.dtype) else output.interval
+    value, low, high, *_ = interval
+    if value.shape != result.shape:
+        raise Untracked(_DIVERGES)
     if interval.exact or interval.whole is not None:
-        return result, result
-    if not is_float(result.dtype):
-        return np.minimum(interval.low, interval.high), np.maximum(interval.low, interval.high)
+        low = high = value
+    # A stand-in may round differently from NumPy's function, but no more than a kernel may.
+    inside = (low <= result) & (result <= high)
+    if interval.tame and inside.all():
+        return low, high
     anything = interval.open()
-    if ((np.isnan(interval.value) != np.isnan(result)) & ~anything).any():
-        raise Untracked("it writes into a plain array")
+    if not (inside | anything | np.isnan(result) & np.isnan(value)).all():
+        raise Untracked(_DIVERGES)
+    if not is_float(result.dtype):
+        return low, high
     # An overflow of the reference's last step is real: only later steps needed the doubt.
-    low = np.where(interval.low == LARGEST, result, np.minimum(interval.low, result))
-    high = np.where(interval.high == -LARGEST, result, np.maximum(interval.high, result))
+    low = np.where(low == LARGEST, result, np.minimum(low, result))
+    high = np.where(high == -LARGEST, result, np.maximum(high, result))
     low[anything], high[anything] = -np.inf, np.inf
     return low, high
 
@@ -64,39 +71,8 @@ def _finish(output: Any, result: Array) -> Range:
 def estimate(
     reference: Reference, inputs: Sequence[Array], results: Sequence[Array], precision: Precision
 ) -> list[Range]:
-    """See how far the results move when the inputs are nudged by a rounding error."""
-    eps = precision.format.eps
-    nudge = MATMUL_FORMATS[precision.matmul_inputs].eps if precision.matmul_inputs else eps
-    rng = np.random.default_rng(0)
-
-    def nudged(array: Array) -> Array:
-        if not is_float(array.dtype):
-            return array.copy()
-        return np.asarray(array * (1 + nudge * rng.uniform(-2, 2, array.shape)))
-
-    trials = [[nudged(array) for array in inputs] for _ in range(_TRIALS)]
-    if not precision.double:  # and what the formula loses in the working type
-        trials.append([a.astype(np.float32 if is_float(a.dtype) else a.dtype) for a in inputs])
-    moves = [np.zeros(result.shape) for result in results]
-    for trial in trials:
-        try:
-            outputs = reference(trial)
-        except Exception:  # the nudged inputs left its domain, so this trial shows nothing
-            continue
-        for move, output, result in zip(moves, outputs, results, strict=True):
-            if is_float(result.dtype) and np.shape(output) == result.shape:
-                other = np.asarray(output, np.float64)
-                same = (other == result) | np.isnan(other) & np.isnan(result)
-                np.maximum(move, np.where(same, 0.0, np.abs(other - result)), out=move)
-
-    # Rounding in a long sum grows faster than the effect of nudging its terms.
-    growth = 8 + 2 * math.sqrt(max((n for array in inputs for n in array.shape), default=1))
-    ranges = []
-    for move, result in zip(moves, results, strict=True):
-        size = np.where(np.isfinite(result), np.abs(result), 0.0)
-        error = growth * (move + eps * size + precision.tiny)
-        ranges.append(around(result, error) if is_float(result.dtype) else (result, result))
-    return ranges
+    """For a reference that cannot be tracked: see how far its results move with its inputs."""
+    return perturb.ranges(reference, inputs, results, precision)
 
 
 def around(result: Array, error: Any) -> Range:

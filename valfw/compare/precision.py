@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from valfw.tensors.dtypes import BY_NAME, Format, format_of
+from valfw.tensors.dtypes import BY_NAME, DType, Format, format_of
 
 # ULPs of the working type, as (f32, f64). They are the OpenCL conformance suite's, but for f32
 # log and tanh, where NumPy and ONNX Runtime are above them, and the f64 division, which a kernel
@@ -32,15 +32,23 @@ class Precision(NamedTuple):
     double: bool = False
     flush_to_zero: bool = False
     matmul_inputs: str | None = None
+    # Replaces the working type in steps that the reference itself takes in a coarser one.
+    coarser: Format | None = None
 
     @property
     def format(self) -> Format:
-        return _F64 if self.double else _F32
+        return self.coarser or (_F64 if self.double else _F32)
 
     @property
     def tiny(self) -> float:
         """What a result may lose by underflow."""
         return self.format.normal if self.flush_to_zero else self.format.subnormal
+
+    def within(self, dtype: DType) -> "Precision":
+        """The arithmetic of a step whose result the reference holds in the float type `dtype`."""
+        if dtype.itemsize >= (8 if self.double else 4):
+            return self
+        return self._replace(double=False, coarser=format_of(dtype))
 
     def ulps(self, function: str) -> float:
         """Twice the function's allowance, which also pays for a float64 reference's own error."""

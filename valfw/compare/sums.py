@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from valfw.compare.interval import Interval, fitting, opened
+from valfw.compare.interval import Interval, fitting, most_terms, opened
 from valfw.compare.precision import MATMUL_FORMATS, Precision
-from valfw.tensors.dtypes import Array
+from valfw.tensors.dtypes import Array, is_float
 
 
 def total(add_up: Callable[[Array], Array], x: Interval, n: int, precision: Precision) -> Interval:
@@ -16,32 +16,38 @@ def total(add_up: Callable[[Array], Array], x: Interval, n: int, precision: Prec
     With sqrt(n) in place of n, a plain sequential sum is blamed from n = 256 on.
     """
     value = np.asarray(add_up(x.value))
-    form = precision.format
+    precision = precision.within(value.dtype)
+    form, x = precision.format, x.floats()
 
     def spread(end: Array) -> tuple[Array, Array, Array]:
         mass = add_up(np.abs(end))
-        finite = np.isfinite(mass)
-        slack = np.where(finite, mass * (n * form.eps), 0.0)
+        slack = mass * (n * form.eps)
         if precision.flush_to_zero:
-            slack += n * form.normal
-        return value if x.exact else add_up(end), slack, finite & (mass > form.max)
+            slack = slack + np.minimum(mass, n * form.normal)
+        overflows = mass > form.max
+        if not math.isfinite(np.vdot(mass, mass)):
+            finite = np.isfinite(mass)
+            slack, overflows = np.where(finite, slack, 0.0), overflows & finite
+        return value if x.exact else add_up(end), slack, overflows
 
     low, below, overflows = lower = spread(x.low)
     high, above, overflows_too = lower if x.exact else spread(x.high)
+    low, high = np.asarray(low - below), np.asarray(high + above)
+    terms = n * most_terms(x)
     whole = None if x.whole is None else fitting(x.whole * n, precision)
-    result = Interval(value, np.asarray(low - below), np.asarray(high + above), n * x.terms, whole)
-    return opened(result, overflows | overflows_too)
+    return opened(Interval(value, low, high, terms, whole=whole), overflows | overflows_too)
 
 
 def product(
     multiply_up: Callable[[Array], Array], x: Interval, n: int, precision: Precision
 ) -> Interval:
     value = np.asarray(multiply_up(x.value))
+    precision, x = precision.within(value.dtype), x.floats()
     size, radius = np.abs(x.value), x.radius()
     most = multiply_up(size + radius)
     # The largest partial product, in any order: it may overflow, or magnify an underflow.
     peak = multiply_up(np.fmax(np.where(np.isinf(size), 1, size + radius), 1))
-    error = most - np.abs(value) + n * (precision.format.eps * most + precision.tiny * peak)
+    error = most - multiply_up(size) + n * (precision.format.eps * most + precision.tiny * peak)
     unsure = (peak > precision.format.max) | ~np.isfinite(value) & (multiply_up(size + 1) > 0)
     return opened(_around(value, np.where(np.isfinite(value), error, 0.0)), unsure)
 
@@ -51,24 +57,28 @@ def contraction(
 ) -> Interval:
     """A sum of n products, such as matmul. `contract` is linear in each operand."""
     value = np.asarray(contract(*(operand.value for operand in operands)))
-    if precision.matmul_inputs:
+    precision = precision.within(value.dtype) if is_float(value.dtype) else precision
+    operands = [operand.floats() for operand in operands]
+    if precision.matmul_inputs and len(operands) > 1 and is_float(value.dtype):
         operands = [_narrowed(operand, precision) for operand in operands]
-    specials = [~np.isfinite(operand.value) for operand in operands]
     radii = [None if operand.exact else operand.radius() for operand in operands]
-    sizes = [
-        np.where(special, 0.0, np.abs(operand.value)) + (0.0 if radius is None else radius)
-        for operand, special, radius in zip(operands, specials, radii, strict=True)
-    ]
+    sizes, specials = [], {}
+    for i, (operand, radius) in enumerate(zip(operands, radii, strict=True)):
+        size = np.abs(operand.value)
+        if not operand.tame and (special := ~np.isfinite(size)).any():
+            size, specials[i] = np.where(special, 0.0, size), special
+        sizes.append(size if radius is None else size + radius)
     mass = contract(*sizes)
-    steps = n + len(operands) - 2
-    error = steps * (precision.format.eps * mass + precision.tiny)
+    steps = n + len(operands) - 2 if is_float(value.dtype) else 0
+    error = steps * (precision.format.eps * mass + precision.tiny * (mass > 0))
     for i, radius in enumerate(radii):
         if radius is not None:
             error = error + contract(*sizes[:i], radius, *sizes[i + 1 :])
     unsure = mass > precision.format.max
-    for i, special in enumerate(specials):
-        if special.any():
-            unsure = unsure | _meets_zero(contract, operands, i, special)
+    for i, special in specials.items():
+        unsure = unsure | _meets_zero(contract, operands, i, special)
+    if specials and len(operands) > 2:  # inf*(a + b) is not inf*a + inf*b
+        unsure = unsure | ~np.isfinite(value)
 
     limits = [operand.whole for operand in operands if operand.whole is not None]
     whole = fitting(n * math.prod(limits), precision) if len(limits) == len(operands) else None

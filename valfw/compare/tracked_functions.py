@@ -1,116 +1,95 @@
 """The NumPy functions that a tracked array can go through."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
-from valfw.compare import sums
-from valfw.compare.interval import Interval
-from valfw.compare.tracked import FUNCTIONS, Tracked, first_tracked, moved, selected, substitute
+from valfw.compare import tracked_order, tracked_sums
+from valfw.compare.interval import constant
+from valfw.compare.tracked import FUNCTIONS, Tracked, monotone, selected, substitute, truth
 from valfw.errors import Untracked
-from valfw.tensors.dtypes import Array, is_float
 
-_MOVING = """all amax amin any array_split atleast_1d atleast_2d atleast_3d broadcast_arrays
-broadcast_to column_stack concatenate copy diag diagonal dstack expand_dims flip fliplr flipud
-hsplit hstack matrix_transpose max min moveaxis nanmax nanmin partition ravel repeat reshape roll
-rot90 sort split squeeze stack swapaxes take take_along_axis tile transpose tril triu vsplit
-vstack"""
-# Indices and sizes have no error of their own.
-_COUNTING = "argmax argmin argpartition argsort count_nonzero ndim nonzero result_type shape size"
-_CONTRACTING = "convolve correlate dot einsum inner matmul outer tensordot vdot vecdot"
+# Each picks elements of one array by their place.
+_REARRANGING = """broadcast_to copy delete diagonal expand_dims flip fliplr flipud matrix_transpose
+moveaxis ravel real repeat reshape resize roll rollaxis rot90 squeeze swapaxes tile transpose"""
+_SPLITTING = "array_split dsplit hsplit split unstack vsplit"
+# These also bring in zeros or other arrays.
+_JOINING = "append block column_stack concatenate diag dstack hstack insert stack tril triu vstack"
+_DESCRIBING = "iscomplexobj isrealobj ndim result_type shape size"
+_CONTRACTING = """convolve correlate dot einsum inner kron matmul matvec outer tensordot vdot vecdot
+vecmat"""
 
 
-def _on_values(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _rearrange(function: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+    rest, named = substitute((args, kwargs), Tracked.certain)
+    if not isinstance(x, Tracked):
+        return function(x, *rest, **named)
+    return x.rearranged(lambda array: function(array, *rest, **named))
+
+
+def _split(function: Any, x: Any, *args: Any, **kwargs: Any) -> list[Any]:
+    def piece(i: int, array: Any, *args: Any, **kwargs: Any) -> Any:
+        return function(array, *args, **kwargs)[i]
+
+    count = len(_on_values(function, x, *args, **kwargs))
+    return [_rearrange(partial(piece, i), x, *args, **kwargs) for i in range(count)]
+
+
+def _take(function: Any, x: Any, indices: Any, *args: Any, **kwargs: Any) -> Any:
+    if not isinstance(x, Tracked):
+        x = Tracked(indices.lift(x), indices.precision)
+    return x.gathered(lambda array, index: function(array, index, *args, **kwargs), indices)
+
+
+def _put_along_axis(x: Any, indices: Any, values: Any, axis: int) -> None:
+    places = np.take_along_axis(np.arange(x.size).reshape(x.shape), np.asarray(indices), axis)
+    x[np.unravel_index(places, x.shape)] = values
+
+
+def _broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
+    shape = np.broadcast_shapes(*map(np.shape, arrays))
+    return tuple(np.broadcast_to(array, shape) for array in arrays)
+
+
+def _on_values(function: Any, *args: Any, **kwargs: Any) -> Any:
     return function(*substitute(args, lambda tracked: tracked.interval.value), **kwargs)
 
 
-def _count(x: Any, axis: Any) -> int:
-    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    return math.prod(x.shape[axis] for axis in axes)
-
-
-def _accumulate(
-    function: Any, rule: Any, x: Tracked, axis: Any = None, dtype: Any = None, **kwargs: Any
-) -> Any:
-    if kwargs.keys() - {"keepdims"}:
-        raise Untracked(f"it calls {function.__name__} with {', '.join(kwargs)}")
-    if not is_float(np.dtype(dtype or x.dtype)):
-        return moved(function, x, axis, dtype, **kwargs)
-    x = x if x.dtype == np.float64 else x.astype(np.float64)
-    along = partial(function, axis=axis, **kwargs)
-    return Tracked(rule(along, x.interval, _count(x, axis), x.precision), x.precision)
-
-
-def _mean(x: Any, axis: Any = None, dtype: Any = None, ddof: float = 0, **kwargs: Any) -> Any:
-    n = _count(x, axis)
-    mean = np.sum(x, axis, np.float64, **kwargs) / np.float64(n - ddof)
-    # Not exact even on whole numbers: a kernel may keep a running mean, or divide each term.
-    value, low, high, *_ = mean.interval
-    lost = n * x.precision.tiny
-    return Tracked(Interval(value, np.where(low == 0, low, low - lost), high + lost), x.precision)
-
-
-def _var(x: Any, axis: Any = None, dtype: Any = None, **kwargs: Any) -> Any:
-    return _mean(np.square(x - _mean(x, axis, keepdims=True)), axis, **kwargs)
-
-
-def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    vector = isinstance(axis, int) or x.ndim == 1 or (axis is not None and len(axis) == 1)
-    if ord in (None, "fro") or (vector and ord == 2):
-        return np.sqrt(np.sum(np.square(x), axis, keepdims=keepdims))
-    if not vector or ord <= 0:
-        raise Untracked(f"it calls norm with ord={ord}")
-    if ord == np.inf:
-        return np.max(np.abs(x), axis, keepdims=keepdims)
-    if ord == 1:
-        return np.sum(np.abs(x), axis, keepdims=keepdims)
-    return np.sum(np.abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)
-
-
-def _contract(function: Any, *args: Any, **kwargs: Any) -> Any:
-    start = int(function is np.einsum)
-    stop = len(args) if start else 2
-    if start and not isinstance(args[0], str):
-        raise Untracked("it calls einsum without a string of subscripts")
-    first = first_tracked(args)
-    operands = [first.lift(operand) for operand in args[start:stop]]
-    if not any(is_float(operand.value.dtype) for operand in operands):
-        return moved(function, *args, **kwargs)
-
-    def contract(*arrays: Array) -> Any:
-        return function(*args[:start], *arrays, *args[stop:], **kwargs)
-
-    if function is np.matmul:
-        n = operands[0].value.shape[-1]
-    else:
-        n = int(np.max(contract(*(np.ones(o.value.shape) for o in operands)), initial=0))
-    return Tracked(sums.contraction(contract, operands, n, first.precision), first.precision)
-
-
 def _fresh(function: Any, x: Tracked, *args: Any, **kwargs: Any) -> Tracked:
-    # Three arrays from the start, so that writes through a view reach all of them.
-    value = function(x.interval.value, *args, **kwargs)
-    return Tracked(Interval(value, value.copy(), value.copy()), x.precision)
+    return Tracked(constant(function(x.interval.value, *args, **kwargs), x.precision), x.precision)
+
+
+def _full_like(x: Any, fill_value: Any, *args: Any, **kwargs: Any) -> Any:
+    result = np.zeros_like(x, *args, **kwargs)
+    result[...] = fill_value
+    return result
 
 
 def _clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
-    x = x if low is None else np.maximum(x, low)
+    if np.result_type(x).kind in "iu":  # clip takes limits that the dtype cannot hold
+        least, most = np.iinfo(np.result_type(x)).min, np.iinfo(np.result_type(x)).max
+        low = None if isinstance(low, int) and low < least else low
+        high = None if isinstance(high, int) and high > most else high
+    x = np.copy(x) if low is None else np.maximum(x, low)
     return x if high is None else np.minimum(x, high)
 
 
 def _pad(x: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Any:
-    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap") or "reflect_type" in kwargs:
+    copying = mode in ("constant", "edge", "reflect", "symmetric", "wrap", "maximum", "minimum")
+    if not copying or kwargs.get("reflect_type") == "odd":
         raise Untracked(f"it pads with mode {mode!r}")
-    return moved(np.pad, x, pad_width, mode, **kwargs)
+    return monotone(np.pad, x, pad_width, mode, **kwargs)
 
 
-def _diff(x: Any, n: int = 1, axis: int = -1) -> Any:
+def _diff(x: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+    edge = list(x.shape)
+    edge[axis] = 1
+    parts = [part for part in (prepend, x, append) if part is not None]
+    x = np.concatenate([p if np.ndim(p) else np.broadcast_to(p, edge) for p in parts], axis)
     x = np.moveaxis(x, axis, -1)
     for _ in range(n):
         x = x[..., 1:] - x[..., :-1]
@@ -118,38 +97,92 @@ def _diff(x: Any, n: int = 1, axis: int = -1) -> Any:
 
 
 def _round(x: Any, decimals: int = 0) -> Any:
-    return np.rint(x * 10.0**decimals) / 10.0**decimals if is_float(x.dtype) else x
+    if x.dtype.kind in "iu":
+        return monotone(np.round, x, decimals)
+    return np.rint(x * 10.0**decimals) / 10.0**decimals if decimals else np.rint(x)
+
+
+def _nan_to_num(
+    x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    largest = np.finfo(x.dtype).max
+    result = np.where(np.isnan(x), nan, x)
+    result = np.where(x == np.inf, largest if posinf is None else posinf, result)
+    return np.where(x == -np.inf, -largest if neginf is None else neginf, result)
+
+
+def _select(conditions: Any, choices: Any, default: Any = 0) -> Any:
+    for condition, choice in reversed([*zip(conditions, choices, strict=True)]):
+        default = np.where(condition, choice, default)
+    return default
+
+
+def _polyval(coefficients: Any, x: Any) -> Any:
+    result = np.zeros_like(x)
+    for coefficient in coefficients:
+        result = result * x + coefficient
+    return result
 
 
 def _each(names: str, stand_in: Callable[..., Any]) -> dict[Any, Callable[..., Any]]:
-    return {(f := getattr(np, name)): partial(stand_in, f) for name in names.split()}
+    """Older releases of NumPy lack a few of the names, and `np.linalg` repeats some."""
+    found = [getattr(np, name) for name in names.split() if hasattr(np, name)]
+    found += [getattr(np.linalg, name) for name in names.split() if hasattr(np.linalg, name)]
+    return {function: partial(stand_in, function) for function in found}
 
 
 FUNCTIONS.update(
     {
-        **_each(_MOVING, moved),
-        **_each(_COUNTING, _on_values),
-        **_each(_CONTRACTING, _contract),
-        **_each("zeros_like ones_like full_like", _fresh),
+        **_each(_REARRANGING, _rearrange),
+        **_each("atleast_1d atleast_2d atleast_3d", lambda f, x: _rearrange(f, x)),
+        **_each(_SPLITTING, _split),
+        **_each(_JOINING, monotone),
+        **_each(_DESCRIBING, _on_values),
+        **_each("take take_along_axis", _take),
+        **_each("zeros_like ones_like", _fresh),
+        sliding_window_view: partial(_rearrange, sliding_window_view),
         np.empty_like: partial(_fresh, np.zeros_like),
-        sliding_window_view: partial(moved, sliding_window_view),
-        np.sum: partial(_accumulate, np.sum, sums.total),
-        np.cumsum: partial(_accumulate, np.cumsum, sums.total),
-        np.prod: partial(_accumulate, np.prod, sums.product),
-        np.cumprod: partial(_accumulate, np.cumprod, sums.product),
-        np.nansum: lambda x, *args, **kwargs: np.sum(selected(np.isnan(x), 0, x), *args, **kwargs),
-        np.trace: lambda x, *args, **kwargs: np.diagonal(x, *args, **kwargs).sum(-1),
-        np.mean: _mean,
-        np.average: lambda x, axis=None, *, keepdims=False: _mean(x, axis, keepdims=keepdims),
-        np.var: _var,
-        np.std: lambda *args, **kwargs: np.sqrt(_var(*args, **kwargs)),
-        np.linalg.norm: _norm,
-        np.where: selected,
-        np.clip: _clip,
+        np.full_like: _full_like,
+        np.put_along_axis: _put_along_axis,
+        np.broadcast_arrays: _broadcast_arrays,
         np.pad: _pad,
+        np.astype: Tracked.astype,
+        # Choosing and counting.
+        np.where: selected,
+        np.select: _select,
+        np.clip: _clip,
+        np.nan_to_num: _nan_to_num,
+        np.isposinf: lambda x: x == np.inf,
+        np.isneginf: lambda x: x == -np.inf,
+        np.count_nonzero: lambda x, *args, **kwargs: np.sum(truth(x), *args, **kwargs),
+        **_each("all any", lambda f, x, *args, **kwargs: monotone(f, truth(x), *args, **kwargs)),
+        **_each("argwhere flatnonzero nonzero", lambda f, x: f(truth(x).certain())),
+        # Order.
+        **_each("amax amin max min", monotone),
+        **_each("nanmax nanmin sort", tracked_order.ordered),
+        **_each("argmax argmin", tracked_order.place_of_extreme),
+        np.argsort: tracked_order.argsort,
+        np.argpartition: tracked_order.argpartition,
+        np.partition: tracked_order.partition,
+        np.median: tracked_order.median,
+        np.ptp: lambda x, *args, **kwargs: x.max(*args, **kwargs) - x.min(*args, **kwargs),
+        # Arithmetic.
+        **_each(_CONTRACTING, tracked_sums.contract),
+        **_each("sum prod cumsum cumprod", tracked_sums.accumulate),
+        **_each("nansum nanmean nanvar nanstd", tracked_sums.skipping_nan),
+        np.mean: tracked_sums.mean,
+        np.average: tracked_sums.average,
+        np.var: tracked_sums.var,
+        np.std: tracked_sums.std,
+        np.linalg.norm: tracked_sums.norm,
+        np.linalg.vector_norm: tracked_sums.vector_norm,
+        np.linalg.matrix_norm: lambda x, *, keepdims=False, ord="fro": tracked_sums.norm(
+            x, ord, (-2, -1), keepdims
+        ),
+        np.trace: lambda x, *args, **kwargs: np.diagonal(x, *args, **kwargs).sum(-1),
         np.diff: _diff,
+        np.polyval: _polyval,
         np.round: _round,
         np.around: _round,
-        np.astype: Tracked.astype,
     }
 )
