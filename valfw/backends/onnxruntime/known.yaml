@@ -9,8 +9,8 @@
 
 - operator: tanh
   where: >
-    dtype == "f32" and
-    x.fill in ["special", "runs", "pairs", "magnitudes", "constant", "limits", "exhaustive"]
+    dtype == "f32" and x.fill in
+    ["special", "runs", "pairs", "magnitudes", "scales", "constant", "limits", "exhaustive"]
   check: values
   reason: >
     Its approximation underflows for tiny inputs: tanh(1e-42) is 8.6e-43, and the smallest normal

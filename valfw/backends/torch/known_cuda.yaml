@@ -19,15 +19,24 @@
   check: values
   reason: >
     Unless allow_bf16_reduced_precision_reduction and its f16 twin are off, cuBLAS may round the
-    parts of a long sum to 16 bits: five rows [256, 1, 0, ..., 0, -256] times ones(1024, 7) in
-    bf16 give 0, not 1.
+    parts of a long sum to 16 bits: five rows [256, 1, 0, ..., 0, -256] times ones(1024, 7) in bf16
+    give 0, not 1.
+
+- operator: matmul
+  where: >
+    dtype == "f16" and
+    any(fill in ["special", "runs", "pairs", "magnitudes", "scales"] for fill in [a.fill, b.fill])
+  check: values
+  reason: >
+    Tensor cores align the terms of a sum as if a subnormal operand were 2^-14, so a term such as
+    44064 * 2^-24 leaves its neighbours 10 bits fewer than f32 would.
 
 - operator: channel_shuffle
   where: x.memory not in ["contiguous", "offset"]
   check: exception
   reason: >
-    It takes a view that merges H and W, so it refuses most strides, as in
-    channel_shuffle(ones(1, 4, 2, 3)[..., :2], 2).
+    It takes a view that merges H and W, so it refuses most strides, as in channel_shuffle(ones(1,
+    4, 2, 3)[..., :2], 2).
 
 - operator: quantize
   where: log2(abs(scale)) % 1 != 0
@@ -38,8 +47,8 @@
   where: dtype in ["f16", "bf16"]
   check: values
   reason: >
-    The norm is rounded to 16 bits before the division, and may overflow there:
-    normalize([60000, 60000]) in f16 is [0, 0].
+    The norm is rounded to 16 bits before the division, and may overflow there: normalize([60000,
+    60000]) in f16 is [0, 0].
 
 - operator: cast
   where: dtype == "f64" and to in ["f16", "bf16"]
