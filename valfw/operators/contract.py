@@ -41,6 +41,8 @@ class Operator:
     exact: bool = False
     # Each result needs only the inputs at its own position.
     elementwise: bool = False
+    # Reversing every axis of the inputs reverses every axis of the result, and no more.
+    symmetric: bool = False
     signed_zero: bool = False
     # The ULPs by which an f16 or bf16 result may miss.
     narrow_ulp: float = 0.0

@@ -1,5 +1,6 @@
 """Finds the suites of a pytest run, and plans their cases."""
 
+import gc
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
@@ -58,10 +59,17 @@ class Collection:
         arguments = self._config.args
         if self._suites_alone:  # they may name built-in suites, which pytest could not find
             self._config.args = []
+        # Cases live to the end, so looking for garbage among them would only cost time.
+        collecting = gc.isenabled()
+        gc.disable()
         try:
             return (yield)
         finally:
             self._config.args = arguments
+            if self._plan:
+                gc.freeze()
+            if collecting:
+                gc.enable()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(

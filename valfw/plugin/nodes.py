@@ -50,13 +50,13 @@ class SuiteFile(pytest.File):
                 parent, siblings = members(test.names[:-1])
                 for tag in test.keys.tags:
                     self.config.addinivalue_line("markers", f"{tag}: a tag of a valfw suite")
-                marks = [getattr(pytest.mark, name).mark for name in test.markers]
+                marks = {name: getattr(pytest.mark, name).mark for name in test.markers}
                 start = len(parent.nodeid) + len("::")
                 for case, known in planned:
                     item = CaseItem.from_parent(parent, name=case.id[start:], nodeid=case.id)
                     item.case, item.known, item.test = case, known, test
-                    item.own_markers += marks
-                    item.keywords.update({mark.name: mark for mark in marks})
+                    item.own_markers += marks.values()
+                    item.keywords.update(marks)
                     siblings.append(item)
         except ValfwError as error:
             if self._collection.refuse(error):

@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import os
 import resource
 import signal
@@ -35,7 +36,9 @@ def main(socket: int, shared: int) -> None:
             return
         result: Any
         try:
-            host = host or Host(settings, clock)
+            if not host:
+                host = Host(settings, clock)
+                gc.freeze()  # what the imports made is never garbage
             result = getattr(host, method)(*arguments)
         except ValfwError as error:
             result = error

@@ -32,6 +32,8 @@ def _columns(columns: tuple[str, ...]) -> list[str]:
 
 
 def _word(column: str, value: Any) -> str:
+    if type(value) is int:
+        return str(value)
     if column.endswith("shape") and type(value) is list:
         word = "x".join(map(str, value)) or "scalar"
     else:

@@ -51,6 +51,12 @@ def bits(values: Array) -> Array:
     return values.view(_BITS[values.itemsize])
 
 
+def same_bits(a: Array, b: Array) -> bool:
+    if a.size < 4096:
+        return a.tobytes() == b.tobytes()  # several times quicker when short
+    return bool((bits(a) == bits(b)).all())
+
+
 def round_to(values: Array, dtype: DType) -> Array:
     """Convert with one rounding, to nearest and ties to even."""
     if dtype != BY_NAME["bf16"] or values.dtype != np.float64:

@@ -1,6 +1,7 @@
 """Memory forms: the strides that lay a tensor out in an allocation."""
 
 import random
+from functools import lru_cache
 from typing import NamedTuple
 
 from valfw.tensors.info import Shape
@@ -18,6 +19,7 @@ class Geometry(NamedTuple):
     dense: bool
 
 
+@lru_cache(maxsize=64)  # the backends of a row follow each other
 def geometry(form: str, shape: Shape, padding: int, key: str) -> Geometry:
     """`key` chooses the axes that the form affects. `padding` lengthens the innermost one."""
     sizes = [*shape[:-1], shape[-1] + padding] if shape else []

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 from collections import OrderedDict
+from functools import cache
 
 import numpy as np
 
@@ -70,6 +71,7 @@ class Guarded:
         elif latest % 16 == 0:
             latest -= width
         self._latest = latest
+        self.has_gaps = not layout.dense or info.padding > 0
         self._pattern = 0
         self.place(at_end=True)
 
@@ -90,7 +92,7 @@ class Guarded:
     def reset(self, pattern: int, data: Array | None) -> None:
         """Write the pattern everywhere, and then the data, if any."""
         self._pattern = pattern
-        if data is not None and self.layout.dense and self.length > BAND and not self.info.padding:
+        if data is not None and not self.has_gaps and self.length > BAND:
             self.bytes[: self.start] = self.bytes[self.start + self.length :] = pattern
         else:
             self.bytes.fill(pattern)
@@ -104,10 +106,10 @@ class Guarded:
     def strays(self, allocation: Array, writable: bool) -> Array | None:
         """The changed bytes outside the tensor, counted from its lowest address, if there are any.
 
-        It may overwrite the tensor's own elements in `allocation`.
+        If it has gaps, this overwrites the tensor's own elements in `allocation`.
         """
         end = self.start + self.length
-        if self.layout.dense and (writable or not self.info.padding):
+        if not self.has_gaps:
             parts = [(0, self.start), (end, allocation.size)]
         else:
             own = bits(self.view(allocation, padded=writable))
@@ -122,4 +124,9 @@ class Guarded:
 def _holds_only(data: Array, pattern: int) -> bool:
     if data.size > 4 * BAND:
         return bool(data.min() == pattern == data.max())
-    return data.tobytes() == bytes([pattern]) * data.size  # several times quicker when short
+    return _run_of(pattern).startswith(data.data)  # one memcmp, which beats NumPy when short
+
+
+@cache
+def _run_of(pattern: int) -> bytes:
+    return bytes([pattern]) * (4 * BAND)

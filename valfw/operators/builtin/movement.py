@@ -13,6 +13,7 @@ from valfw.tensors.info import TensorInfo
 _COPY: dict[str, Any] = {
     "dtypes": DTYPES,
     "exact": True,
+    "symmetric": True,
     "signed_zero": True,
     "domain": lambda *_: Domain(span=1),
 }

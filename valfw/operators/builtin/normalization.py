@@ -13,6 +13,7 @@ from valfw.tensors.domain import Domain
 @contract(
     AXES,
     Rule("epsilon", "epsilon is above 0", lambda d: 0 < d.epsilon < math.inf),
+    symmetric=True,
     last="divide",
     domain=lambda _, d: Domain(span=0.38, axes=d.axes),
 )
@@ -28,6 +29,7 @@ def _softmax_undefined(x: Any, *, axis: int) -> Any:
 
 @contract(
     AXIS,
+    symmetric=True,
     last="divide",
     undefined=_softmax_undefined,
     domain=lambda _, d: Domain(-4, 4, span=1, axes=(d.axis,)),
@@ -53,6 +55,7 @@ def _layer_norm_undefined(x: Any, weight: Any, bias: Any, *, epsilon: float) -> 
         lambda d: d.weight.shape == d.bias.shape == d.x.shape[-1:],
     ),
     Rule("epsilon", "epsilon is not negative", lambda d: 0 <= d.epsilon < math.inf),
+    symmetric=True,
     derived=("weight", "bias"),
     derive=lambda _, d: d.x.shape[-1:],
     undefined=_layer_norm_undefined,

@@ -25,6 +25,7 @@ def _accumulator(x: TensorInfo) -> Any:
     AXES,
     output=lambda d: TensorInfo(_reduced(d.x, d.axes, d.keepdims), _accumulator(d.x)),
     dtypes=(*FLOATS, "i8", "u8", "i16", "u16"),
+    symmetric=True,
     domain=lambda _, d: Domain(span=0.75, axes=d.axes),
 )
 def reduce_sum(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
@@ -60,6 +61,7 @@ def _product(d: Described) -> TensorInfo:
         lambda d: broadcast(d.a.shape[:-2], d.b.shape[:-2]) is not None,
     ),
     output=_product,
+    symmetric=True,
     dtypes=(*FLOATS, "i8", "u8"),
     domain=lambda name, _: Domain(span=0.38, axes=(-1 if name == "a" else -2,)),
 )

@@ -1,0 +1,1 @@
+"""Time and memory, each as a ratio to a peer in the same run: `python -m benchmarks.speed`."""
