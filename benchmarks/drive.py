@@ -16,28 +16,29 @@ ROOT = Path(__file__).parent.parent
 Case = dict[str, Any]
 
 
-def environment(twins: Iterable[str] = ()) -> dict[str, str]:
+def environment(**variables: str) -> dict[str, str]:
     return os.environ | {
-        "FAULTS": " ".join(twins),
+        **variables,
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "PYTHONPATH": str(ROOT),
     }
 
 
-def run(*arguments: str, twins: Iterable[str] = ()) -> list[Case]:
+def run(*arguments: str, **variables: str) -> list[Case]:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         command = [sys.executable, "-m", "valfw", "run", *arguments, "--report-json", str(report)]
         done = subprocess.run(
-            command, cwd=ROOT, env=environment(twins), capture_output=True, text=True
+            command, cwd=ROOT, env=environment(**variables), capture_output=True, text=True
         )
         if done.returncode not in (0, 1) or not report.exists():
             raise RuntimeError(f"{' '.join(command)}\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         return json.loads(report.read_text())["cases"]
 
 
-def run_twins(suite: str, twins: list[str], *options: str) -> list[Case]:
-    return run(suite, "--backend", "benchmarks.faults.chosen", *options, twins=twins)
+def run_twins(suite: str, twins: list[str], *options: str, **variables: str) -> list[Case]:
+    variables["FAULTS"] = " ".join(twins)
+    return run(suite, "--backend", "benchmarks.faults.chosen", *options, **variables)
 
 
 def first_failures(cases: list[Case]) -> dict[str, Case]:

@@ -75,17 +75,19 @@ def numba_matmul_third_panel_overwrites(a, b, out, *, bug):
 
 @njit(cache=True, parallel=True)
 def _sum(terms, out, bug):
-    scratch = np.zeros(len(terms), F32)
+    scratch = np.empty_like(terms)
     for r in prange(len(terms)):
-        slot = 0 if bug else np.int64(r)  # one accumulator, shared by the threads
-        scratch[slot] = 0
+        slot = 0 if bug else np.int64(r)  # one staging row, shared by the threads
         for i in range(terms.shape[1]):
-            scratch[slot] += terms[r, i]
-        out[r] = scratch[slot]
+            scratch[slot, i] = terms[r, i]
+        total = F32(0)
+        for i in range(terms.shape[1]):
+            total += scratch[slot, i]
+        out[r] = total
 
 
 @fault("reduce_sum", "race", sized=True, steady=False, **DENSE_F32)
-def numba_reduce_sum_shares_an_accumulator(x, out, *, axes, keepdims, bug):
+def numba_reduce_sum_shares_its_scratch(x, out, *, axes, keepdims, bug):
     _sum(rows(plain.terms(x, axes)).copy(), out.reshape(-1), bug)
 
 
