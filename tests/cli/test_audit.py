@@ -14,7 +14,7 @@ import valfw
 def weighted_sum(x, weight, *, scale: float = 1.0):
     return scale * np.sum(x * weight, axis=-1)
 
-@valfw.operator("unchecked", check=lambda x, out: True)
+@valfw.operator("unchecked", check=lambda x, out: not np.isnan(x).any())
 def unchecked(x):
     return x + 1
 
@@ -127,9 +127,10 @@ def test_the_advice_fits_a_users_operator_with_two_inputs(tmp_path):
     assert faults(after, "caught").keys() >= gaps
 
 
-def test_a_check_that_accepts_anything_is_a_gap(tmp_path):
+def test_a_check_that_ignores_results_and_rejects_nan_leaves_gaps(tmp_path):
     done = audit_suite(tmp_path, "operator: unchecked\ntests: {T: {dataset: {shape: [[4, 9]]}}}")
     assert "check=" in faults(done, "GAP")["constant out"]
+    assert "fails its own reference at" in faults(done, "GAP")["NaN dropped"]
 
 
 def test_the_right_kernel_must_pass_first(tmp_path):

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from valfw.case import Row
 from valfw.catalog import Inferred
 from valfw.errors import BadRow
+from valfw.fixtures.description import Description
+from valfw.fixtures.problem import problem_for
 from valfw.operators.contract import Operator
 from valfw.spec.ids import row_id
 from valfw.spec.values import kind_of
@@ -41,9 +43,12 @@ class Stock:
             return False
         try:
             shapes = self._infer(self.operator.name, row).shapes
+            small = max(map(math.prod, shapes.values())) <= _MOST_ELEMENTS
+            if small and not self.operator.output:  # zeros passed, but its indices may not
+                problem_for(Description(self.operator, row), seed=0)
         except BadRow:
             return False
-        return max(map(math.prod, shapes.values())) <= _MOST_ELEMENTS
+        return small
 
     def resized(self, row: Row, length: int) -> list[Row]:
         """The valid rows in which some axes have this length. Axes that must agree do."""

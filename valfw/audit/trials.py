@@ -31,12 +31,14 @@ class Catch(NamedTuple):
 class Sweep(NamedTuple):
     caught: dict[Fault, Catch]
     weak: list[Case]
+    # The case that failed the right kernel and so ended the sweep, and its message.
+    blamed: tuple[Case, str] | None = None
 
 
 def sweep(operator: Operator, cases: Iterable[Case], faults: Sequence[Fault]) -> Sweep:
     """Each case runs on the right kernel, then on each uncaught fault that its calls set off.
 
-    Raises SpecError if a case cannot run, or blames the right kernel.
+    Raises SpecError if a case cannot run.
     """
     result, waiting, set_off = Sweep({}, []), [*faults], set[Fault]()
 
@@ -50,8 +52,7 @@ def sweep(operator: Operator, cases: Iterable[Case], faults: Sequence[Fault]) ->
         set_off.clear()
         outcome = unplanted(case)
         if outcome.status == "failed":
-            cause = f"{case.id} fails the reference itself, rounded: {outcome.message}"
-            raise SpecError(case.location, cause)
+            return result._replace(blamed=(case, outcome.message))
         if outcome.weak:
             result.weak.append(case)
         for fault in [fault for fault in waiting if fault in set_off]:

@@ -2,7 +2,6 @@
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -15,6 +14,7 @@ from valfw.audit.trials import FATAL, Catch, sweep, sweep_fatal
 from valfw.case import Case
 from valfw.errors import SpecError
 from valfw.operators.registry import all_operators
+from valfw.spec.ids import row_id
 
 
 class Verdict(NamedTuple):
@@ -47,15 +47,20 @@ def audit_operator(suites: Suites, name: str, tests: Tests) -> Audit:
     faults = faults_for(stock)
     with ThreadPoolExecutor(1) as pool:  # it only waits for other processes
         fatal = pool.submit(sweep_fatal, suites.settings, tests.cases)
-        caught, audit.weak = sweep(
+        caught, audit.weak, blamed = sweep(
             stock.operator, tests.cases, [fault for fault in faults if not fault.ruled_out]
         )
+    if blamed:
+        case, message = blamed
+        raise SpecError(case.location, f"{case.id} fails the reference itself, rounded: {message}")
     remedies = _remedies(suites, stock, [f for f in faults if not (f in caught or f.ruled_out)])
     for fault in faults:
         if fault in caught:
             audit.verdicts.append(_caught(fault.name, caught[fault]))
-        elif fault in remedies:
-            test = _advise(audit, fault.remedy.name, remedies[fault])
+        elif isinstance(remedy := remedies.get(fault), str):
+            audit.verdicts.append(Verdict("GAP", fault.name, remedy))
+        elif remedy:
+            test = _advise(audit, fault.remedy.name, remedy)
             audit.verdicts.append(Verdict("GAP", fault.name, f"add {test}"))
         else:
             verdict = Verdict(
@@ -76,20 +81,31 @@ def _caught(fault: str, catch: Catch) -> Verdict:
     return Verdict("caught", fault, f"{test_name(catch.case)} ({catch.check})")
 
 
-def _remedies(suites: Suites, stock: Stock, faults: list[Fault]) -> dict[Fault, Proposal]:
-    """For each fault, the first proposal that passes the right kernel and fails the faulty one."""
+def _remedies(suites: Suites, stock: Stock, faults: list[Fault]) -> dict[Fault, Proposal | str]:
+    """For each fault, the first proposal that catches it, or else what stood in the way."""
     found: dict[Fault, Proposal] = {}
+    obstacles: dict[Fault, str] = {}
     for remedy in dict.fromkeys(fault.remedy for fault in faults):
         waiting, tried = [fault for fault in faults if fault.remedy is remedy], []
         for proposal in remedy.proposals(stock):
-            if proposal not in tried:
-                tried.append(proposal)
-                with suppress(SpecError):  # it has no rows, or one that the operator refuses
-                    cases = suites.proposed(stock.operator.name, proposal)
-                    found |= dict.fromkeys(sweep(stock.operator, cases, waiting).caught, proposal)
+            if proposal in tried:
+                continue
+            tried.append(proposal)
+            try:
+                cases = suites.proposed(stock.operator.name, proposal)
+                caught, _, blamed = sweep(stock.operator, cases, waiting)
+            except SpecError:  # it has no rows, or one that the operator refuses
+                continue
+            if blamed:
+                text = (
+                    f"mend the operator, which fails its own reference at {row_id(blamed[0].row)}"
+                )
+                obstacles = dict.fromkeys(waiting, text) | obstacles
+                continue
+            found |= dict.fromkeys(caught, proposal)
             if not (waiting := [fault for fault in waiting if fault not in found]):
                 break
-    return found
+    return {**obstacles, **found}
 
 
 def _advise(audit: Audit, name: str, proposal: Proposal) -> str:

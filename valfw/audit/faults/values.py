@@ -115,7 +115,7 @@ def _last_wins(call: Call) -> None:
     first, *others = call.values()
     x = widened(first)
     if first.itemsize < 8:  # a ramp below its precision orders equal values, and no others
-        x = x + np.abs(x) * np.linspace(0, 2.0**-28, x.size).reshape(x.shape)
+        x = x * (1 + np.sign(x) * np.linspace(0, 2.0**-28, x.size).reshape(x.shape))
     call.write(call.answer([np.asarray(x), *others]))
 
 
