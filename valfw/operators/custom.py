@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, TypeVar
 
 from valfw.catalog import Signature
@@ -38,7 +39,8 @@ def operator(
         all_operators()  # so that a built-in name is found taken
         try:
             signature = _signature(name, reference, names)
-            register(Operator(signature, reference, domain=_domain, bound=bound, check=check))
+            domain = partial(_domain, len(signature.inputs))
+            register(Operator(signature, reference, domain=domain, bound=bound, check=check))
         except (ValueError, NameError) as error:
             raise RegistrationError(f"operator {name!r}: {error}") from None
         return reference
@@ -63,10 +65,10 @@ def _signature(name: str, reference: Callable[..., Any], outputs: tuple[str, ...
     return Signature(name, inputs, outputs, attributes, DTYPES, rules=rules, doc=doc)
 
 
-def _domain(tensor: str, described: Described) -> Domain:
+def _domain(inputs: int, tensor: str, described: Described) -> Domain:
     # By convention these attributes name the axes that an operator works along.
     names = ("axis", "axes", "dim")
     axes = next((a for name in names if (a := getattr(described, name, None)) is not None), -1)
     axes = axes if isinstance(axes, tuple) else (axes,)
     known = all(isinstance(axis, int) for axis in axes)
-    return Domain(integers=(-100, 100), axes=axes if known else (-1,))
+    return Domain(integers=(-100, 100), subnormals=inputs == 1, axes=axes if known else (-1,))

@@ -136,6 +136,8 @@ def _environment(settings: Settings) -> dict[str, str]:
     environment = dict(os.environ)
     paths = dict.fromkeys([*filter(None, sys.path), str(settings.start), str(settings.root)])
     environment["PYTHONPATH"] = os.pathsep.join(paths)
+    # Idle BLAS threads otherwise spin for a long time after each product, and starve pytest.
+    environment.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     # Under xdist the workers share the cores, so their thread pools must not each take all.
     if workers := int(environment.get("PYTEST_XDIST_WORKER_COUNT", 0)):
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

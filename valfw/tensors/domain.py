@@ -17,6 +17,8 @@ class Domain:
     span: float = 0.3
     # No NaN, infinity or subnormal.
     ordinary: bool = False
+    # Where inputs are multiplied together, what a subnormal loses depends on their order.
+    subnormals: bool = True
     # The axes along which the operator reduces: structured fills lay their rows along them.
     axes: tuple[int, ...] = (-1,)
     # What the operator rounds to, if anything: a step, or a dtype. `ties` aims between two.

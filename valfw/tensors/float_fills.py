@@ -79,6 +79,8 @@ class FloatFills(Fills):
         outside = (size > self._top) & (size < np.inf)
         if self.domain.ordinary:
             outside |= ~(size < np.inf) | (size < self._bottom)
+        if self._without_subnormals:
+            outside |= (size > 0) & (size < self._bottom)
         data[outside] = 1
         return data
 
@@ -99,6 +101,11 @@ class FloatFills(Fills):
         lower = np.where(self.rng.random(self.shape) < 0.25, self.choice(np.array(ends)), lower)
         middle: Array = self._signs(self.shape) * (lower + ulp(lower, target) / 2)
         return middle
+
+    @property
+    def _without_subnormals(self) -> bool:
+        # Those of f16 are ordinary numbers in the working type.
+        return not self.domain.subnormals and self.dtype != np.float16
 
     @property
     def _top(self) -> float:
@@ -131,6 +138,8 @@ class FloatFills(Fills):
             return np.array([0.0, -0.0, 1, -1])
         form = format_of(self.dtype)
         tiny, almost = form.subnormal, form.normal - form.subnormal
+        if self._without_subnormals:
+            tiny = almost = self._bottom
         return np.array([np.nan, -np.inf, np.inf, -0.0, 0.0, tiny, -almost, _FULL_NAN])
 
     def _landmarks(self) -> Array:
