@@ -38,6 +38,8 @@ edges:
         - {x.shape: [2, 0, 4, 5], weight.shape: [3, 0, 2, 2]}
         - {x.shape: [1, 3, 23, 24], weight.shape: [2, 3, 7, 7], stride: [2, 2], padding: [3, 3]}
         - {x.shape: [1, 16, 16, 16], weight.shape: [16, 16, 3, 3], padding: [1, 1]}
+        - {x.shape: [1, 64, 2, 64], weight.shape: [64, 64, 1, 1]}
+        - {x.shape: [1, 2, 32, 32], weight.shape: [3, 2, 3, 3], padding: [1, 1]}
         - {x.shape: [65537, 1, 1, 2], weight.shape: [1, 1, 1, 2]}
         - {x.shape: [1, 65537, 1, 1], weight.shape: [2, 65537, 1, 1], fill: integers}
         - {x.shape: [1, 1, 1, 2], weight.shape: [65537, 1, 1, 1]}

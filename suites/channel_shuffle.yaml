@@ -34,7 +34,7 @@ tests:
       Shapes:
         dataset:
           concat: [channel_shuffle.edges, {combine: [channel_shuffle.essential, dtypes.others]}]
-      Strides: {dataset: channel_shuffle.essential, vary: [memory]}
+      Strides: {dataset: channel_shuffle.essential, vary: [memory, inplace]}
       Values:
         dataset: {shape: [[2, 6, 5, 7]], groups: 3, dtype: [f16, bf16, f32, f64, u8, i64]}
         vary: [memory, fill]

@@ -81,11 +81,6 @@ class TestTorch:
     def test_gelu_of_infinity_is_nan(self, torch, nn):
         assert nn.gelu(torch.tensor([inf, inf])).isnan().all()
 
-    def test_gelu_of_a_strided_input_is_imprecise_near_zero(self, torch, nn):
-        x = torch.full((2, 64), -0.031)[:, :32]
-        error = nn.gelu(x) - nn.gelu(x.double())
-        assert error.abs().max() > 4 * np.spacing(np.float32(0.015))
-
     def test_softmax_rounds_twice_along_an_outer_axis(self, torch):
         x = torch.tensor([[0, 0], [2, 2]]).half()
         assert x.T.contiguous().softmax(1)[0, 0] == np.float16(1 / (1 + exp(2)))

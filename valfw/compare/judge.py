@@ -1,7 +1,7 @@
 """Compares a result with what is expected, in blocks, cheapest test first."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -173,8 +173,9 @@ def _within_limits(got: Array, index: Array, expected: Expected) -> tuple[Array,
     got = got.astype(low.dtype)
     passes = (got >= low) & (got <= high) | nans
     if expected.signed_zero and not got.all():
-        sign = np.signbit(got)
-        passes &= (got != 0) | (sign == np.signbit(low)) | (sign == np.signbit(high))
+        # A few ULP of leeway reach across zero, but do not excuse its sign.
+        ends = replace(expected, least_ulp=0).limits(index) if expected.least_ulp else (low, high)
+        passes &= (got != 0) | (np.signbit(got) == np.signbit(ends)).any(axis=0)
     if not passes.all():
         passes |= (low == -np.inf) & (high == np.inf)
     nearest = expected.rounded(value).astype(low.dtype)

@@ -32,6 +32,8 @@ class Precision(NamedTuple):
     double: bool = False
     flush_to_zero: bool = False
     matmul_inputs: str | None = None
+    # The inputs are f16, which a kernel may feed to a matrix unit without declaring anything.
+    half: bool = False
     # Replaces the working type in steps that the reference itself takes in a coarser one.
     coarser: Format | None = None
 

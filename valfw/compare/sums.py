@@ -70,7 +70,15 @@ def contraction(
         sizes.append(size if radius is None else size + radius)
     mass = contract(*sizes)
     steps = n + len(operands) - 2 if is_float(value.dtype) else 0
-    error = steps * (precision.format.eps * mass + precision.tiny * (mass > 0))
+    aligned = mass
+    if precision.half:  # tensor cores align the terms as if a subnormal operand were normal
+        normal = MATMUL_FORMATS["f16"].normal
+        lifted = [(size > 0) & (size < normal) for size in sizes]
+        if any(mask.any() for mask in lifted):
+            aligned = contract(
+                *(np.where(m, normal, s) for m, s in zip(lifted, sizes, strict=True))
+            )
+    error = steps * (precision.format.eps * aligned + precision.tiny * (mass > 0))
     for i, radius in enumerate(radii):
         if radius is not None:
             error = error + contract(*sizes[:i], radius, *sizes[i + 1 :])

@@ -48,7 +48,7 @@ def worst_line(
         text += f" ({', '.join(f'{name} = {number(v)}' for name, v in inputs.items())})"
     [low], [high] = expected.limits(index)
     if not low < high:
-        return f"{text}, allowed no error"
+        return f"{text}, allowed {'only that, once rounded' if expected.range else 'no error'}"
     reach = float(max(high - float(nearest), float(nearest) - low))
     if not np.isfinite(reach):
         return f"{text}, allowed {low:.8g} to {high:.8g}"

@@ -64,7 +64,7 @@ class Answer:
             floor=floor if auto and dtype.itemsize > 2 else 0.0,
             floor_is_near=operator.elementwise,
             allowance=added if auto else tolerance if isinstance(tolerance, Allowance) else None,
-            least_ulp=operator.narrow_ulp if auto and dtype.itemsize == 2 else 0.0,
+            least_ulp=auto * (operator.narrow_ulp if dtype.itemsize == 2 else operator.wide_ulp),
             signed_zero=operator.signed_zero and not precision.flush_to_zero,
             flush_to_zero=precision.flush_to_zero,
             undefined=self._undefined if operator.undefined else None,

@@ -44,8 +44,9 @@ class Operator:
     # Reversing every axis of the inputs reverses every axis of the result, and no more.
     symmetric: bool = False
     signed_zero: bool = False
-    # The ULPs by which an f16 or bf16 result may miss.
+    # The ULPs by which an f16 or bf16 result, and a wider one, may miss whatever the bound.
     narrow_ulp: float = 0.0
+    wide_ulp: float = 0.0
     # The reference's last function. Its allowance settles most elements without the full bound.
     last: str | None = None
     bound: Callable[..., Any] | None = None

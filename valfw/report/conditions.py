@@ -63,6 +63,10 @@ def is_empty(row: Row) -> bool:
     return any(isinstance(shape, list | tuple) and 0 in shape for shape in shapes)
 
 
+def has_fill(row: Row) -> bool:
+    return any(name.rpartition(".")[2] == "fill" for name in row)
+
+
 def _dtype(row: Row) -> str | None:
     if "dtype" not in row and any(name.endswith(".dtype") for name in row):
         return None  # Perhaps no tensor is left to take the default.

@@ -11,7 +11,7 @@ from operator import and_
 from typing import Any, NamedTuple
 
 from valfw.case import Row
-from valfw.report.conditions import LACKING, Trait, is_empty, traits
+from valfw.report.conditions import LACKING, Trait, has_fill, is_empty, traits
 
 # Two failures are often one row in two variations, and so agree in nearly everything.
 _FEWEST_FAILURES = 3
@@ -63,6 +63,10 @@ class Contrast:
     def _not_empty(self) -> int:
         return _mask([not is_empty(row) for row in self._passing])
 
+    @cached_property
+    def _filled(self) -> int:
+        return _mask([has_fill(row) for row in self._passing])
+
     def only(self, failures: Sequence[Row]) -> list[str]:
         """Conditions that all of `failures` meet, and that passing cases mostly do not."""
         if len(failures) < _FEWEST_FAILURES or not self._passing:
@@ -70,8 +74,15 @@ class Contrast:
         # That a wrong kernel passes on empty tensors tells nothing.
         everything = (1 << len(self._passing)) - 1
         passes = everything if any(map(is_empty, failures)) else self._not_empty
-        best = _search(self._terms(failures), passes, len(failures))
-        return _statements([term.text for term in best])
+        # Suites try odd values on a few shapes alone, which would then take the blame.
+        by_value = all(map(has_fill, failures)) and passes & ~self._filled
+        if by_value:
+            passes &= self._filled
+        texts = [term.text for term in _search(self._terms(failures), passes, len(failures))]
+        if by_value and not any("fill" in text for text in texts):
+            few = passes.bit_count() < len(self._passing) * (1 - _SHARE)
+            texts[:0] = ["with fills other than the default"] * (few and len(failures) >= 8)
+        return _statements(texts)
 
     def _terms(self, failures: Sequence[Row]) -> list[_Term]:
         terms: list[_Term] = []

@@ -24,7 +24,14 @@ class Group:
     @cached_property
     def only(self) -> list[str]:
         """What sets these cases apart from those that pass. Each statement holds for them all."""
-        return self._contrast.only([record.params for record in self.records])
+        rows = [record.params for record in self.records]
+        shrunk = self.first.shrunk
+        if not shrunk:
+            return self._contrast.only(rows)
+        # Shrinking tried sizes that the suite lacks, and may have disproved a statement. It may
+        # also have pinned values or dropped helper columns, which is no evidence either way.
+        shapes = {name: value for name, value in shrunk.items() if name.endswith("shape")}
+        return self._contrast.only([*rows, self.first.params | shapes] if rows[2:] else rows)
 
 
 def group_failures(records: Iterable[Record]) -> list[Group]:

@@ -1,6 +1,7 @@
 """Reduces a failing row to a small one that is valid and fails the same check."""
 
 import math
+import time
 from collections.abc import Iterator
 from itertools import combinations, product
 
@@ -19,6 +20,7 @@ _MAX_RUNS = 250
 # Each death costs a new process, and a timeout its wait as well.
 _MAX_DEATHS = {"crash": 10, "timeout": 3}
 _TIMEOUT = 3.0
+_MAX_SECONDS = 30
 _PLAIN = {"memory": "contiguous", "fill": "uniform", "layout": "NCHW"}
 
 
@@ -35,6 +37,7 @@ class Shrinker:
         self.row = {c: value for c, value in case.row.items() if c in columns and c != "note"}
         self._tried: dict[str, Outcome | None] = {}
         self._runs = self._deaths = 0
+        self._deadline = time.monotonic() + _MAX_SECONDS
 
     def shrink(self) -> Row:
         """Take the first simpler row that still fails, and start again from it."""
@@ -78,7 +81,7 @@ class Shrinker:
 
     def _exhausted(self) -> bool:
         most = _MAX_DEATHS.get(str(self._outcome.check), _MAX_DEATHS["crash"])
-        return self._runs >= _MAX_RUNS or self._deaths >= most
+        return self._runs >= _MAX_RUNS or self._deaths >= most or time.monotonic() > self._deadline
 
     def _candidates(self) -> Iterator[Row]:
         """Bold steps first, since a step that kills the process is dear."""

@@ -12,13 +12,6 @@
   check: values
   reason: oneDNN gives NaN for gelu([inf, inf]).
 
-- operator: gelu
-  where: dtype == "f32" and x.memory not in ["contiguous", "offset"]
-  check: values
-  reason: >
-    The vector erf that serves inputs with strides has only an absolute accuracy near 0:
-    gelu(full((2, 64), -0.031)[:, :32]) is 5 ULP off.
-
 - operator: softmax
   where: dtype in ["f16", "bf16"] and axis % len(shape) != len(shape) - 1
   check: values

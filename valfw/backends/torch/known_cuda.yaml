@@ -22,15 +22,6 @@
     parts of a long sum to 16 bits: five rows [256, 1, 0, ..., 0, -256] times ones(1024, 7) in bf16
     give 0, not 1.
 
-- operator: matmul
-  where: >
-    dtype == "f16" and
-    any(fill in ["special", "runs", "pairs", "magnitudes", "scales"] for fill in [a.fill, b.fill])
-  check: values
-  reason: >
-    Tensor cores align the terms of a sum as if a subnormal operand were 2^-14, so a term such as
-    44064 * 2^-24 leaves its neighbours 10 bits fewer than f32 would.
-
 - operator: channel_shuffle
   where: x.memory not in ["contiguous", "offset"]
   check: exception

@@ -55,6 +55,7 @@ def sigmoid(x: Any) -> Any:
 @contract(
     elementwise=True,
     signed_zero=True,
+    wide_ulp=16,  # 1 + erf may be one call of erfc
     undefined=lambda x: x == -np.inf,
     # Short of the largest values, since a kernel may halve last.
     domain=lambda *_: Domain(-6, 6, span=0.98),
