@@ -5,6 +5,7 @@ shapes:
   concat:
     - shapes.row_edges
     - shapes.medium
+    - {shape: [[65537, 2], [1, 65537]], memory: stepped}
     - combine: [shapes.row_essential, dtypes.other_floats]
 
 large:

@@ -46,7 +46,10 @@ tests:
   Axes: {dataset: {combine: [rowwise.axes, {keepdims: [false, true], fill: integers}]}}
   IntegerAxes:
     dataset: {shape: [[3, 5, 7]], dtype: [i8, u8, i16, u16], axes: [[0], [1], [0, 2], [0, 1, 2]]}
-  Strides: {dataset: rowwise.strided_axes, vary: [memory]}
+  Strides:
+    dataset:
+      concat: [rowwise.strided_axes, {shape: [[3, 4, 9]], axes: [[1], [0, 2]], keepdims: true}]
+    vary: [memory]
   Columns:
     dataset: {shape: [[9, 21], [4099, 5]], dtype: [f16, bf16, f32, i8], axes: [[0]]}
     vary: [fill]

@@ -1,15 +1,83 @@
 """Which rows a kernel has declared that it takes."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 
 from valfw.case import Row
-from valfw.catalog import Inferred, Offer, Signature
+from valfw.catalog import Catalog, Offer, Signature
+from valfw.errors import SpecError
+from valfw.names import LAYOUTS
+from valfw.spec.expand import Infer, Listed
+from valfw.spec.ids import row_id
+from valfw.spec.suites import Test
 from valfw.spec.values import kind_of
 
+# By backend. None where its kernel is missing, or lacks the hook that the fixture tests.
+Offers = dict[str, Offer | None]
 
-def takes(offer: Offer, signature: Signature, row: Row, infer: Callable[[Row], Inferred]) -> bool:
-    if row.get("valid") is False:
-        return True
+_DECIDING = ("dtype", "memory", "layout", "inplace")
+
+
+def offers_for(test: Test, catalog: Catalog) -> Offers:
+    offers: Offers = {}
+    for name, backend in catalog.backends.items():
+        if name not in (test.keys.backends or [name]):
+            continue
+        if name != "contract":
+            offer = backend.offers.get(test.signature.name)
+            offers[name] = offer if offer and test.fixture.hook in (None, *offer.hooks) else None
+        elif test.fixture.hook:
+            offers[name] = Offer({}, {}, LAYOUTS)
+    return offers
+
+
+def assign(
+    test: Test, listed: Sequence[Listed], offers: Offers, infer: Infer
+) -> Iterator[tuple[str, Row, str, bool]]:
+    """For each row and variation: its id, the row, a backend, and whether that offers it."""
+    signature = test.signature
+    # Rows that agree in these columns get the same verdicts.
+    deciding = [column for column in test.dataset.columns if kind_of(column) in _DECIDING]
+    if any(offer and offer.dtypes.keys() & signature.outputs for offer in offers.values()):
+        deciding += signature.attributes
+    verdicts: dict[str, list[tuple[str, bool]]] = {}
+    seen = {backend: {row.id for row in listed} for backend in offers if test.keys.vary}
+    for name, row, extras in listed:
+        key = name if "valid" in row else str([row.get(column) for column in deciding])
+        if key not in verdicts:
+            verdicts[key] = [(b, _offered(offer, test, row, infer)) for b, offer in offers.items()]
+        for backend, verdict in verdicts[key]:
+            yield name, row, backend, verdict
+        for extra in extras:
+            varied_id = row_id(varied := row | extra)
+            for backend, verdict in verdicts[key]:
+                if varied_id in seen[backend]:
+                    continue
+                seen[backend].add(varied_id)
+                offer = offers[backend]
+                taken = _trimmed(offer, signature, extra) if offer and verdict else None
+                yield varied_id, varied, backend, taken == extra
+                if taken and taken != extra and (rest := row_id(row | taken)) not in seen[backend]:
+                    seen[backend].add(rest)
+                    yield rest, row | taken, backend, True
+
+
+def _offered(offer: Offer | None, test: Test, row: Row, infer: Infer) -> bool:
+    if offer is None:
+        return False
+    if row.get("valid") is False:  # a kernel must refuse it, whatever it declares
+        return not (offer.returns and _only_output_is_wrong(test.signature, row, infer))
+    return not test.fixture.describes or takes(offer, test.signature, row, infer)
+
+
+def _only_output_is_wrong(signature: Signature, row: Row, infer: Infer) -> bool:
+    inputs = {c: value for c, value in row.items() if c.rpartition(".")[0] not in signature.outputs}
+    try:
+        return inputs != row and bool(infer(inputs))
+    except SpecError:
+        return False
+
+
+def takes(offer: Offer, signature: Signature, row: Row, infer: Infer) -> bool:
     if "inplace" in row and not offer.inplace:
         return False
     if signature.has_layouts and row.get("layout", "NCHW") not in offer.layouts:
@@ -26,7 +94,7 @@ def takes(offer: Offer, signature: Signature, row: Row, infer: Callable[[Row], I
     return True
 
 
-def trimmed(offer: Offer, signature: Signature, extra: Row) -> Row:
+def _trimmed(offer: Offer, signature: Signature, extra: Row) -> Row:
     """A variation without the parts that the kernel does not take, so that it gets the rest."""
 
     def taken(column: str, value: str) -> bool:

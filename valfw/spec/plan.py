@@ -4,11 +4,11 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 
 from valfw.case import Case, Row
-from valfw.catalog import Catalog, Inferred, Offer
+from valfw.catalog import Catalog, Inferred
 from valfw.errors import BadRow, SpecError, UsageError, suggest
 from valfw.limits import MAX_CASES
 from valfw.names import BUILTIN_BACKENDS
@@ -17,10 +17,9 @@ from valfw.spec.expand import checked, expand, require_rows
 from valfw.spec.ids import digest, row_id
 from valfw.spec.known import Entry, read_known, with_defaults
 from valfw.spec.library import Library
-from valfw.spec.locate import BUILTIN_SUITES, suite_id
-from valfw.spec.offers import takes, trimmed
+from valfw.spec.locate import BUILTIN_SUITES, project_suites, suite_id
+from valfw.spec.offers import assign, offers_for
 from valfw.spec.suites import SuiteReader, Test
-from valfw.spec.values import kind_of
 
 # A case, and the known-failure entries that match it.
 Planned = tuple[Case, tuple[Entry, ...]]
@@ -85,49 +84,38 @@ class Plan:
 
     def cases(self, test: Test, test_id: str) -> Iterator[Planned]:
         """The backends of a row follow each other, so that they share its data and reference."""
-        settings, signature, keys = self.settings, test.signature, test.keys
-        offers = self._offers(test)
-        entries = {b: [e for e in self.entries if e.covers(signature.name, b)] for b in offers}
-        timeout = keys.timeout or settings.timeout
-        self.selection.update(f"{test_id} {[*offers]}".encode(errors="replace"))
-        for name, row, backend, offered in self._rows(test, offers):
+        seed, shard, operator = self.settings.seed, self.settings.shard, test.signature.name
+        offers, infer = offers_for(test, self.catalog), partial(self.infer, test)
+        entries = {b: [e for e in self.entries if e.covers(operator, b)] for b in offers}
+        listed = expand(test, seed, infer)
+        self.selection.update(ascii([test_id, *offers, *(row.id for row in listed)]).encode())
+        timeout = test.keys.timeout or self.settings.timeout
+        shared = test.keys.tolerance, seed, timeout, test.location
+        for name, row, backend, offered in assign(test, listed, offers, infer):
             known: tuple[Entry, ...] = ()
             if offered and entries[backend]:
-                names = with_defaults(row, signature)
+                names = with_defaults(row, test.signature)
                 known = tuple(entry for entry in entries[backend] if entry.matches(names))
                 self.matched.update(known)
-            if (
-                settings.shard
-                and int(digest(name), 16) % settings.shard[1] != settings.shard[0] - 1
-            ):
+            if shard and int(digest(name), 16) % shard[1] != shard[0] - 1:
                 continue
             if not offered:
-                self.not_offered[signature.name, backend] += 1
+                self.not_offered[operator, backend] += 1
                 continue
             self._count += 1
             if self._count > MAX_CASES:
                 raise SpecError(test.location, f"past the limit of {MAX_CASES:,} cases a run")
             case_id = f"{test_id}[{backend}-{name}]" if name else f"{test_id}[{backend}]"
-            fixture = test.fixture.name
-            yield (
-                Case(
-                    case_id,
-                    signature.name,
-                    backend,
-                    fixture,
-                    row,
-                    keys.tolerance,
-                    settings.seed,
-                    timeout,
-                    test.location,
-                ),
-                known,
-            )
+            yield Case(case_id, operator, backend, test.fixture.name, row, *shared), known
 
     def warnings(self) -> Iterator[str]:
         """Known failures that can match no case, in any mode or sample; and unknown backends."""
-        for entry in self.entries:
-            if not (entry.shipped or self.matched[entry] or self._may_match(entry)):
+        doubtful = [entry for entry in self.entries if not (entry.shipped or self.matched[entry])]
+        # The run may have named only some of the project's suites.
+        paths = project_suites(self.settings) if doubtful else []
+        tests = [*self._tests, *(test for path in paths for test in self.reader(path).read(path))]
+        for entry in doubtful:
+            if not self._may_match(entry, tests):
                 yield f"{entry.location}: this known failure matches no case: {entry.reason}"
         names = dict.fromkeys([*self.catalog.backends, *BUILTIN_BACKENDS])
         for test in self._tests:
@@ -145,89 +133,19 @@ class Plan:
         backends = self.catalog.backends.values()
         return any(backend.name == "contract" or operator in backend.offers for backend in backends)
 
-    def _offers(self, test: Test) -> dict[str, Offer | None]:
-        """For each backend that the test is for, its kernel's offer, if that covers the fixture."""
-        offers: dict[str, Offer | None] = {}
-        for name, backend in self.catalog.backends.items():
-            if name not in (test.keys.backends or [name]):
-                continue
-            if name != "contract":
-                offer = backend.offers.get(test.signature.name)
-                offers[name] = (
-                    offer if offer and test.fixture.hook in (None, *offer.hooks) else None
-                )
-            elif test.fixture.hook:
-                offers[name] = Offer({}, {}, ("NCHW", "NHWC"))
-        return offers
-
-    def _rows(
-        self, test: Test, offers: dict[str, Offer | None]
-    ) -> Iterator[tuple[str, Row, str, bool]]:
-        """Each row's id, the row, a backend, and whether the backend offers it."""
-        signature, infer = test.signature, partial(self.infer, test)
-        deciding = [
-            c
-            for c in test.dataset.columns
-            if kind_of(c) in ("dtype", "memory", "layout", "inplace", "valid")
-        ]
-        if any(o and o.dtypes.keys() & signature.outputs for o in offers.values()):
-            deciding += signature.attributes
-        verdicts: dict[str, list[tuple[str, bool]]] = {}
-        listed = expand(test, self.settings.seed, infer)
-        self.selection.update(" ".join(row.id for row in listed).encode())
-        seen = {backend: {row.id for row in listed} for backend in offers} if test.keys.vary else {}
-
-        def offered(offer: Offer | None, row: Row) -> bool:
-            if offer and offer.returns and row.get("valid") is False:
-                return not self._flaw_is_output(test, row)
-            return offer is not None and (
-                not test.fixture.describes or takes(offer, signature, row, infer)
-            )
-
-        for name, row, extras in listed:
-            key = name if "valid" in row else str([row.get(column) for column in deciding])
-            if key not in verdicts:
-                verdicts[key] = [(backend, offered(o, row)) for backend, o in offers.items()]
-            for backend, verdict in verdicts[key]:
-                yield name, row, backend, verdict
-            for extra in extras:
-                varied = row | extra
-                varied_id = row_id(varied)
-                for backend, verdict in verdicts[key]:
-                    if varied_id in seen[backend]:
-                        continue
-                    seen[backend].add(varied_id)
-                    offer = offers[backend]
-                    taken = trimmed(offer, signature, extra) if offer and verdict else None
-                    yield varied_id, varied, backend, taken == extra
-                    if taken and (rest := row_id(row | taken)) not in seen[backend]:
-                        seen[backend].add(rest)
-                        yield rest, row | taken, backend, True
-
-    def _flaw_is_output(self, test: Test, row: Row) -> bool:
-        outputs = tuple(f"{name}." for name in test.signature.outputs)
-        inputs = {column: value for column, value in row.items() if not column.startswith(outputs)}
-        try:
-            self._infer(test.signature.name, inputs)
-        except BadRow:
-            return False
-        return inputs != row
-
-    def _may_match(self, entry: Entry) -> bool:
+    def _may_match(self, entry: Entry, tests: list[Test]) -> bool:
         if any(b in BUILTIN_BACKENDS and b not in self.catalog.backends for b in entry.backends):
             return True  # it is about a backend that this run does not have
-        for test in self._tests:
+        seed = self.settings.seed
+        for test in tests:
             if not any(
-                entry.covers(test.signature.name, backend) for backend in self._offers(test)
+                entry.covers(test.signature.name, b) for b in offers_for(test, self.catalog)
             ):
                 continue
-            rows = test.dataset.rows(self.settings.seed, sampled=False)
-            if test.keys.vary:
-                offers = self._offers(test)
-                candidates = [row for _, row, _, _ in self._rows(test, offers)]
-                if any(entry.matches(with_defaults(r, test.signature)) for r in candidates):
-                    return True
-            for i, row in enumerate(checked(test, islice(rows, _SEARCHED_ROWS))):
-                if i == _SEARCHED_ROWS - 1 or entry.matches(with_defaults(row, test.signature)):
+            listed = expand(test, seed, partial(self.infer, test)) if test.keys.vary else []
+            varied = (row | extra for _, row, extras in listed for extra in extras)
+            rows = chain(varied, checked(test, test.dataset.rows(seed, sampled=False)))
+            for i, row in enumerate(rows):
+                if i == _SEARCHED_ROWS or entry.matches(with_defaults(row, test.signature)):
                     return True
         return False

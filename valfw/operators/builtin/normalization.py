@@ -23,8 +23,9 @@ def l2_normalize(x: Any, *, axes: tuple[int, ...], epsilon: float = 1e-4) -> Any
 
 
 def _softmax_undefined(x: Any, *, axis: int) -> Any:
-    # The maximum is NaN if the slice holds one, and then the whole slice must be NaN.
-    return np.isinf(np.max(x, axis=axis, keepdims=True, initial=-np.inf))
+    masked = x == -np.inf
+    whole = (x == np.inf).any(axis, keepdims=True) | masked.all(axis, keepdims=True)
+    return whole | masked & np.isnan(x).any(axis, keepdims=True)
 
 
 @contract(
@@ -37,7 +38,7 @@ def _softmax_undefined(x: Any, *, axis: int) -> Any:
 def softmax(x: Any, *, axis: int = -1) -> Any:
     """exp(x - max) over its sum along `axis`. -inf gives 0, and NaN spreads through its slice.
 
-    A slice that is all -inf, or holds +inf, is left open.
+    A slice that is all -inf, or holds +inf, is left open. So is a -inf beside a NaN.
     """
     powers = np.exp(x - np.max(x, axis=axis, keepdims=True, initial=-np.inf))
     return powers / np.sum(powers, axis=axis, keepdims=True)
