@@ -188,11 +188,9 @@ def max_pool2d(
     stride: Pair,
     padding: Pair = (0, 0),
     layout: str,
-    fill: float | None = None,
     larger: np.ufunc = np.maximum,
 ) -> Array:
-    fill = lowest(x) if fill is None else fill
-    cells = taps(wide(nchw(x, layout)), window, stride, padding, (1, 1), fill)
+    cells = taps(wide(nchw(x, layout)), window, stride, padding, (1, 1), lowest(x))
     return laid_out(larger.reduce([*cells]), layout)
 
 

@@ -19,18 +19,24 @@ ALLOWED = {
 }
 
 
+def rounded(x, dtype):
+    return plain.cast(x.astype(float), to=dtype) if dtype == BF16 else x.astype(dtype)
+
+
 def sloppy(name, direction) -> valfw.Backend:
     backend = valfw.Backend(name)
 
     def miss(exact, dtype, ulps):
         form = ml_dtypes.finfo(dtype)
-        ulp = np.ldexp(np.longdouble(1), np.maximum(np.frexp(exact)[1] - 1, form.minexp))
-        # The rounding below takes the last half ULP.
-        size = np.abs(exact) + direction(exact) * (ulps - 0.5) * ulp * float(form.eps)
-        moved = np.copysign(np.maximum(size, 0), exact)
+        # At a power of two, the ULP is the smaller one from below.
+        binade = np.frexp(exact * (1 - float(form.eps)))[1] - 1
+        ulp = np.ldexp(np.longdouble(float(form.eps)), np.maximum(binade, form.minexp))
+        # The rounding takes the last half ULP, unless it crosses into coarser steps.
+        size = np.abs(exact) + direction(exact) * (ulps - 0.5) * ulp
+        moved = rounded(np.copysign(np.maximum(size, 0), exact), dtype)
+        allowed = np.abs(moved.astype(float) - exact) <= ulps * ulp
         # Libraries get the exact cases right, such as exp(0) and pow(x, 0).
-        moved = np.where(np.isfinite(exact) & ~np.isin(np.abs(exact), (0, 1)), moved, exact)
-        return plain.cast(moved.astype(float), to=dtype) if dtype == BF16 else moved.astype(dtype)
+        return np.where(allowed & ~np.isin(np.abs(exact), (0, 1)), moved, rounded(exact, dtype))
 
     def call(function, *operands, dtype=None):
         dtype = dtype or operands[-1].dtype

@@ -97,8 +97,9 @@ def max_pool2d_starts_at_zero(x, out, *, bug, **attributes):
 
 
 @fault("max_pool2d", "saturation", dtypes=["f64"])
-def max_pool2d_pads_with_the_lowest_finite(x, out, *, bug, **attributes):
-    out[...] = plain.max_pool2d(x, fill=np.finfo(float).min if bug else -np.inf, **attributes)
+def max_pool2d_starts_at_the_lowest_finite(x, out, *, bug, **attributes):
+    start = np.finfo(float).min if bug else -np.inf
+    out[...] = np.maximum(plain.max_pool2d(x, **attributes), start)
 
 
 @fault("quantize", "saturation", dtypes=["f32"])
