@@ -45,3 +45,8 @@ further:
 
 all:
   concat: [broadcast.essential, broadcast.further]
+
+constants:
+  concat:
+    - {a.shape: [[3, 23]], a.fill: pairs, b.shape: [[]], b.fill: &lone [zeros, ones, {values: [2]}, special]}
+    - {b.shape: [[3, 23]], b.fill: pairs, a.shape: [[1]], a.fill: *lone}

@@ -17,6 +17,10 @@ attributes:
         dilation: [[1, 1], [2, 2]]
         groups: [1, 6]
         o: 6
+    # And that code must not be taken when only one of H and W fits it.
+    - combine:
+        - {kernel: [[1, 1], [3, 3]], groups: [1, 6], o: 6}
+        - concat: [{stride: [[1, 2], [2, 1]]}, {padding: [[0, 1], [1, 0]]}, {dilation: [[1, 2], [2, 1]]}]
   let: {x.shape: "[2, 6, 9, 12]", weight.shape: "[o, 6 // groups] + kernel"}
 
 essential:
@@ -25,6 +29,7 @@ essential:
     - {x.shape: [1, 1, 6, 19], weight.shape: [1, 1, 3, 3], padding: [1, 1]}
     - {x.shape: [2, 4, 9, 8], weight.shape: [6, 2, 2, 3], groups: 2, dilation: [2, 1], stride: [1, 2]}
     - {x.shape: [1, 17, 6, 5], weight.shape: [17, 1, 3, 2], groups: 17, stride: [2, 1], padding: [2, 0]}
+    - {x.shape: [1, 4, 6, 7], weight.shape: [4, 1, 3, 3], groups: 4, padding: [1, 1]}
     - {x.shape: [0, 3, 5, 7], weight.shape: [4, 3, 2, 2]}
 
 edges:

@@ -9,4 +9,4 @@ powers:
 
 # A few of both, for the dtypes and variations that need not repeat them all.
 few:
-  n: [1, 2, 3, 7, 8, 15, 17, 31, 33, 64, 65, 129, 257, 1025, 4097]
+  n: [1, 2, 3, 7, 8, 15, 17, 31, 33, 64, 65, 129, 257, 1025, 4096, 4097]

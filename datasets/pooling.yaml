@@ -11,9 +11,8 @@ attributes:
     - combine:
         shape: [[2, 3, 8, 11]]
         window: [[2, 2], [3, 3]]
-        stride: [[1, 1], [2, 2], [3, 3]]
-        padding: [[0, 0], [1, 1]]
-        fill: [uniform, negative]
+        stride: [[1, 1], [2, 2], [3, 3], [1, 2], [2, 1]]
+        padding: [[0, 0], [1, 1], [0, 1], [1, 0]]
 
 essential:
   table:

@@ -15,6 +15,7 @@ essential:
     - {shape: [2, 2, 1, 1], perm: [0, 2, 3, 1]}
     - {shape: [2, 3, 4, 5], perm: [0, 3, 1, 2]}
     - {shape: [3, 5, 7], perm: [1, 0, 2]}
+    - {shape: [2, 3, 4, 2, 5], perm: [3, 0, 4, 2, 1]}
     - {shape: [65537, 2], perm: [1, 0]}
 
 shapes:

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: add
+retype: true
 tests:
   Validate:
     fixture: validate
@@ -17,6 +18,9 @@ tests:
       concat: [shapes.edges, shapes.medium, {combine: [shapes.essential, dtypes.others]}]
   Broadcast:
     dataset: {concat: [broadcast.all, {combine: [broadcast.essential, dtypes.others]}]}
+  BroadcastValues:
+    description: A lone operand gets a shortcut, and 0 and 1 get shortcuts of their own.
+    dataset: {concat: [broadcast.constants, {combine: [broadcast.essential, {fill: [pairs, limits]}]}]}
   InPlace:
     dataset:
       combine:

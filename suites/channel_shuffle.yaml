@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: channel_shuffle
 tolerance: exact
+retype: true
 tests:
   Validate:
     fixture: validate
@@ -34,6 +35,8 @@ tests:
       Shapes:
         dataset:
           concat: [channel_shuffle.edges, {combine: [channel_shuffle.essential, dtypes.others]}]
+      Thin:
+        dataset: {shape: [[1, 65538, 1, 1], [1, 4, 1, 65537]], groups: 2, dtype: [u8, f16]}
       Strides: {dataset: channel_shuffle.essential, vary: [memory, inplace]}
       Values:
         dataset: {shape: [[2, 6, 5, 7]], groups: 3, dtype: [f16, bf16, f32, f64, u8, i64]}

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: conv2d
+retype: true
 tests:
   Validate:
     fixture: validate

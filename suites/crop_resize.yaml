@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: crop_resize
+retype: true
 tests:
   Validate:
     fixture: validate
@@ -34,6 +35,12 @@ tests:
         dataset: {combine: [crop_resize.large, {dtype: [u8, f32]}, crop_resize.boxes, {extrapolation: 100}]}
       Oblong:
         dataset: {combine: [crop_resize.oblong, crop_resize.boxes, {extrapolation: -7.3}]}
+      DefaultExtrapolation:
+        dataset:
+          x.shape: [[2, 5, 9, 3]]
+          boxes.shape: [[40, 4]]
+          boxes.fill: [{uniform: [-2, 3]}]
+          crop_size: [[1, 1], [3, 5]]
       OtherDtypes:
         dataset:
           combine:

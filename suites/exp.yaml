@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: exp
+retype: true
 tests:
   Validate: {fixture: validate, dataset: elementwise.validity}
   Configuration:

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: l2_normalize
+retype: true
 tests:
   Infer:
     fixture: configure
@@ -32,7 +33,7 @@ tests:
       Epsilon:
         dataset:
           combine: [dtypes.floats, {shape: [[32, 9]], fill: [scales, sparse], epsilon: [1e-12, 1e-2, 4]}]
-  Axes: {dataset: rowwise.axes}
+  Axes: {dataset: rowwise.axes, vary: [inplace]}
   Strides: {dataset: rowwise.strided_axes, vary: [memory, inplace]}
   Columns: {dataset: {shape: [[19, 21]], dtype: [f16, f32], axes: [[0]]}, vary: [fill]}
   Random:

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: layer_norm
+retype: true
 tests:
   Validate:
     fixture: validate

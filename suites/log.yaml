@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: log
+retype: true
 tests:
   Validate: {fixture: validate, dataset: elementwise.validity}
   Configuration: {fixture: configure, dataset: shapes.small}

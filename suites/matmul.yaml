@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: matmul
+retype: true
 tests:
   Validate:
     fixture: validate
@@ -26,6 +27,13 @@ tests:
     description: Short sums keep the bound tight, so operands rounded to tf32 or f16 show.
     dataset: {combine: [{a.shape: [[17, 8]], b.shape: [[8, 19]]}, gemm.dtypes]}
     vary: [memory, fill]
+  ValuesInTails:
+    description: What lies beside a masked lane must not reach the result.
+    dataset:
+      zip: {a.shape: [[9, 11], [9, 35]], b.shape: [[11, 9], [35, 9]]}
+    tests:
+      InA: {dataset: {a.fill: [special, runs, limits]}}
+      InB: {dataset: {b.fill: [special, runs, limits]}}
   WholeTiles:
     dataset: {combine: [{a.shape: [[32, 64]], b.shape: [[64, 32]]}, {dtype: [f16, f32, i8]}]}
     vary: [fill]

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: pow
+retype: true
 tests:
   Build:
     fixture: build
@@ -34,7 +35,7 @@ tests:
     description: Kernels have a shortcut for each common exponent, with special cases of its own.
     dataset:
       combine:
-        - dtypes.floats
+        - concat: [dtypes.floats, pow.attributes]
         - {x.shape: [[3, 23]], y.shape: [[1]], x.fill: pairs}
         - pow.exponents
   OneExponentShapes:

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: softmax
+retype: true
 tests:
   Validate:
     fixture: validate
@@ -14,7 +15,7 @@ tests:
   RunSmall: {mode: precommit, dataset: {combine: [shapes.small, dtypes.floats]}}
   RunLarge: {mode: nightly, dataset: {combine: [rowwise.large, {dtype: [f16, f32]}]}}
   Shapes: {dataset: {concat: [rowwise.shapes, {shape: [[5, 0]]}]}, vary: [inplace]}
-  Axes: {dataset: {concat: [rowwise.axis, {shape: [[0, 5]], axis: 0}]}}
+  Axes: {dataset: {concat: [rowwise.axis, {shape: [[0, 5]], axis: 0}]}, vary: [inplace]}
   Strides: {dataset: rowwise.strided_axis, vary: [memory, inplace]}
   Values: {dataset: rowwise.values, vary: [memory, fill, inplace]}
   LongRows: {dataset: rowwise.long, vary: [fill]}

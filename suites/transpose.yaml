@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: transpose
+retype: true
 tests:
   Validate:
     fixture: validate

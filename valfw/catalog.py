@@ -98,6 +98,8 @@ class Catalog(Struct, frozen=True):
     # Backends that cannot start here, and how to get each.
     unavailable: dict[str, str] = {}
     versions: dict[str, str] = {}
+    # Every backend that has been loaded, in the run or not.
+    names: tuple[str, ...] = ()
     # The files and modules that define an operator or a fixture.
     definers: tuple[str, ...] = ()
 

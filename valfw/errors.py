@@ -1,6 +1,9 @@
 """Every exception of valfw, each named for its situation."""
 
 import difflib
+import os
+import sysconfig
+import traceback
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -79,6 +82,15 @@ class Failed(ValfwError):
 
 class Untracked(ValfwError):
     """A reference did something that error tracking cannot follow."""
+
+
+def raised(error: BaseException) -> str:
+    """An exception of the user's code: its type, its text, and their own innermost line."""
+    libraries = (os.path.dirname(__file__), "<", *map(sysconfig.get_path, ("stdlib", "purelib")))
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [f"{f.filename}:{f.lineno}: " for f in frames if not f.filename.startswith(libraries)]
+    kind = "" if isinstance(error, ValfwError) else f"{type(error).__name__}: "
+    return f"{''.join(theirs[-1:])}{kind}{error}"
 
 
 def suggest(name: object, choices: Iterable[str]) -> str:

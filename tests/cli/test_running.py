@@ -153,6 +153,22 @@ def test_a_kernel_gets_the_part_of_a_variation_that_it_offers(project):
     assert done.report["not_offered"]["exp"]["mine"] > 50
 
 
+@pytest.mark.parametrize(
+    ("dtypes", "expected"),
+    [
+        (["i16"], ["i16"]),
+        (["f32", "u8"], [None, "u8"]),
+        (["i8", "i16", "i32", "i64"], ["i8"]),
+        (None, [None]),
+    ],
+)
+def test_retype_fits_rows_to_the_kernel(project, dtypes, expected):
+    project.write("s.yaml", "{operator: add, retype: true, tests: {T: {dataset: {shape: [[4]]}}}}")
+    project.kernels(f"backend.kernel('add', dtypes={dtypes})(np.add)")
+    done = project.report("valfw run s.yaml --backend kernels.py")
+    assert [case["params"].get("dtype") for case in done.cases] == expected
+
+
 @pytest.mark.parametrize("workers", ["", "-n 2"])
 @pytest.mark.parametrize(
     ("options", "code", "words"),
@@ -187,6 +203,7 @@ def test_exit_codes(project, workers, options, code, words):
         "--shard 1/2 --seed random",
         "--mode nighly",
         "--timeout 0",
+        "--backnd numpy",
         "nowhere.yaml",
         "'suites/exp.yaml::Float::Small[numpy-shape:5]'",
     ],
@@ -220,6 +237,7 @@ def test_a_backend_that_cannot_start_is_skipped_unless_it_is_named(project):
         ("{check: guard, reason: tails}", "", 1, "2 failed"),
         ("{reason: tails}, {where: 'shape == [8]', reason: old}", "", 1, "now passes"),
         ("{reason: tails}, {where: 'shape == [77]', reason: old}", "", 0, "matches no case"),
+        ("{reason: tails}, {where: 'fil == 1', reason: old}", "", 0, "did you mean 'fill'?"),
         ("{operator: exp}", "", 2, "known.yaml:1:2: an entry needs a reason"),
     ],
 )
@@ -233,6 +251,33 @@ def test_known_failures(project, entry, options, code, words):
 def test_an_entry_for_nightly_rows_is_not_reported_in_precommit(project):
     project.write("known.yaml", "[{where: 'shape == [64, 65]', reason: later}]")
     assert "matches no case" not in project.valfw("run", "--known", "known.yaml").text
+
+
+def test_a_slip_in_a_setting_is_an_error(project):
+    project.write("pytest.ini", "[pytest]\nvalfw_suites = suites\nvalfw_backend = kernels.py")
+    done = project.shell("pytest")
+    assert (done.returncode, "did you mean 'valfw_backends'?" in done.text) == (4, True)
+
+
+def test_a_projects_own_code_is_found_by_name_and_its_errors_by_line(project):
+    project.write("pytest.ini", "[pytest]\nvalfw_backends = kernels.py")
+    project.kernels("""
+        @valfw.fixture("never")
+        def never(case):
+            return np.allclose(case.run(), 0)
+
+        @valfw.operator("typo")
+        def typo(x):
+            return np.exp(y)
+
+        backend.function("exp")(np.exp)
+        backend.function("typo")(np.exp)
+    """)
+    project.write("a.yaml", "operator: exp\ntests: {T: {fixture: never, dataset: {shape: [[2]]}}}")
+    assert project.valfw("run", "a.yaml", "--backend", "mine").returncode == 1
+    project.write("b.yaml", "operator: typo\ntests: {T: {dataset: {shape: [[2]]}}}")
+    done = project.valfw("run", "b.yaml")
+    assert (done.returncode, "kernels.py:12: NameError" in done.text) == (2, True), done.text
 
 
 def test_pdb_stops_in_the_kernel(project):

@@ -62,6 +62,9 @@ class Backend:
         return self._register(operator, options, returns=True)
 
     def _register(self, operator: str, options: Options, returns: bool) -> Callable[[F], F]:
+        if not isinstance(operator, str):
+            raise RegistrationError('name the operator, as in @backend.kernel("exp")')
+
         def register(code: F) -> F:
             try:
                 if operator in self._kernels:

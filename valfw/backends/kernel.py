@@ -107,7 +107,7 @@ def _offer(signature: Signature, options: Options, returns: bool, forms: tuple[s
     except msgspec.ValidationError as error:
         raise ValueError(f"tolerance is like {{'f32': {{'ulp': 8}}}}: {error}") from None
     return Offer(
-        dtypes={first: signature.dtypes} | dtypes,
+        dtypes=dtypes | {first: tuple(d for d in signature.dtypes if d in dtypes.get(first, [d]))},
         memory={
             name: tuple(form for form in memory.get(name, forms) if form in forms)
             for name in signature.tensors
@@ -152,6 +152,9 @@ def _misfit(code: Code, tensors: tuple[str, ...], keywords: list[str]) -> str | 
         signature.bind(*tensors, **dict.fromkeys(keywords))
     except TypeError as error:
         return f"it takes ({', '.join(signature.parameters)}): {error}"
+    names = tuple(signature.parameters)[: len(tensors)]
+    if names != tensors and set(names) == set(tensors):
+        return f"it takes ({', '.join(names)}), in another order"
     return None
 
 

@@ -1,7 +1,7 @@
 """`valfw lint`: every mistake in every file, without running a kernel."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -13,8 +13,9 @@ import click
 from valfw.cli.project import options, planning, project_settings, without_kernels
 from valfw.errors import SpecError
 from valfw.report.words import count
+from valfw.spec.document import load
 from valfw.spec.expand import expand, require_rows
-from valfw.spec.known import read_known
+from valfw.spec.known import read_known, unknown_name
 from valfw.spec.library import SUFFIXES, Library
 from valfw.spec.locate import select
 from valfw.spec.plan import Plan
@@ -36,21 +37,27 @@ def lint(files: tuple[str, ...], **given: tuple[str, ...]) -> int:
     for folder in [path for path in named if path in folders] if files else folders:
         datasets += sorted(path for path in folder.glob("*") if path.suffix.lower() in SUFFIXES)
     known = [path for path in settings.known if path in named or not files or given["known"]]
+    known += [path for path in named if path not in known and _is_list(path)]
     rest = [f for f, p in zip(files, named, strict=True) if p not in (*datasets, *known, *folders)]
     suites = select(rest, settings) if rest or not files else {}
 
     errors: list[SpecError] = []
     attempt = partial(_noting, errors)
     with planning(replace(settings, known=())) as (plan, _):
+        tests = []
         for path in suites:
             reader = plan.reader(path)
-            for test in reader.read(path):
-                with attempt():
-                    _check_rows(plan, test)
+            tests += reader.read(path)
             errors += reader.errors
+        for test in tests:
+            with attempt():
+                _check_rows(plan, test)
+        errors += plan.unknown_backends(tests)
         for path in known:
             with attempt():
-                read_known(path, plan.catalog)
+                for entry in read_known(path, plan.catalog):
+                    if not files and (why := unknown_name(entry, tests)):
+                        errors.append(SpecError(entry.location, why))
     for path in datasets:
         _check_datasets(Library([path.parent, *folders]), path, attempt)
 
@@ -60,6 +67,13 @@ def lint(files: tuple[str, ...], **given: tuple[str, ...]) -> int:
     checked = len(suites) + len(datasets) + len(known)
     click.echo(f"{count(len(messages), 'mistake')} in {count(checked, 'file')}")
     return SpecError.exit_code if messages else 0
+
+
+def _is_list(path: Path) -> bool:
+    """Of valfw's files, only one of known failures is."""
+    with suppress(SpecError):
+        return path.is_file() and isinstance(load(path), list)
+    return False
 
 
 @contextmanager

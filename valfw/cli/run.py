@@ -1,10 +1,15 @@
 """`valfw run`: pytest, with good defaults."""
 
+from difflib import get_close_matches
+
 import click
 import pytest
 
 from valfw.cli.project import options, pytest_arguments
+from valfw.errors import UsageError
 from valfw.plugin import LISTS, NO_SHRINK, OPTIONS
+
+_FLAGS = [f"--{name.replace('_', '-')}" for name in (*LISTS, *OPTIONS, "no_shrink")]
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -16,6 +21,11 @@ def run(rest: tuple[str, ...], no_shrink: bool, **given: tuple[str, ...]) -> int
 
     A SUITE is a file, a folder, a case id, or the name of a built-in suite, such as softmax.
     """
+    for word in rest:  # pytest would answer a slip in one of our options with its own usage
+        if word.startswith("--") and (
+            near := get_close_matches(word.partition("=")[0], _FLAGS, 1, 0.85)
+        ):
+            raise UsageError(f"unknown option {word}; did you mean {near[0]}?")
     flags = ["--valfw-no-shrink"] if no_shrink else []
     verbose = any(word.startswith(("-v", "--verbose", "-q", "--quiet")) for word in rest)
     quiet = [] if verbose else ["-q"]

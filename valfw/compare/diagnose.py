@@ -92,7 +92,7 @@ def by_place(wrong: Array, axis_names: str = "") -> str:
             (wrong.size - wrong[..., 1:-1, 1:-1].size, "on the edge of the last two axes")
         )
     size, place = min(places, key=lambda candidate: candidate[0])
-    if size == wrong.size or (size != count and (size / wrong.size) ** count > _CHANCE):
+    if 2 * size > wrong.size or (size != count and (size / wrong.size) ** count > _CHANCE):
         return ""
     return f"{'all are' if count > 1 else 'it is'} {place.format(size=size)}"
 

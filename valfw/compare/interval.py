@@ -154,9 +154,16 @@ def hull(value: Array, candidates: Iterable[Array]) -> tuple[Array, Array]:
     low, high = value.astype(wide), value.astype(wide)
     missing = np.isnan(value)
     unsure = np.zeros(value.shape, bool) if np.count_nonzero(missing) else None
+    zeros = wide is np.float64 and not value.all()
     for candidate in candidates:
+        if zeros:  # minimum and maximum take -0 and 0 for equal
+            sign = np.signbit(candidate)
+            low_sign, high_sign = np.signbit(low) | sign, np.signbit(high) & sign
         np.minimum(low, candidate, out=low, casting="unsafe")
         np.maximum(high, candidate, out=high, casting="unsafe")
+        if zeros:
+            np.copysign(low, 0.5 - low_sign, out=low)
+            np.copysign(high, 0.5 - high_sign, out=high)
         if unsure is not None:
             unsure |= missing & ~np.isnan(candidate)
     if unsure is not None:

@@ -11,7 +11,7 @@ from valfw.case import Allowance, Tolerance
 from valfw.compare import bounds
 from valfw.compare.judge import BLOCK, Expected, constant_passes
 from valfw.compare.precision import Precision
-from valfw.errors import BadRow, Untracked
+from valfw.errors import BadRow, Untracked, raised
 from valfw.operators.contract import Attributes, Operator, widened
 from valfw.tensors.dtypes import Array, DType, format_of, is_float
 
@@ -37,7 +37,7 @@ class Answer:
         try:
             self.results = self._by_blocks(shape) if self._blockwise else self._evaluate(inputs)
         except Exception as error:
-            raise BadRow(f"the reference raised {type(error).__name__}: {error}") from error
+            raise BadRow(f"the reference failed: {raised(error)}") from error
 
     def expected(
         self,
@@ -121,7 +121,7 @@ class Answer:
                 errors = operator.call(operator.bound, [*map(widened, inputs)], self.attributes)
                 return [bounds.around(*pair) for pair in zip(results, errors, strict=True)]
             except Exception as error:
-                raise BadRow(f"bound= raised {type(error).__name__}: {error}") from error
+                raise BadRow(f"bound= failed: {raised(error)}") from error
         reference = partial(operator.call, operator.reference, attributes=self.attributes)
         plain = [signature.inputs.index(name) for name in signature.own_fills]
         try:

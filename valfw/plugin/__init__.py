@@ -19,6 +19,12 @@ LISTS = {
     "backend": ("B", "backends", "A backend's name, a Python file or a module."),
     "known": ("FILE", "known", "A known-failures file."),
 }
+_PATHS = {
+    "suites": "Files and folders of suites; this turns valfw on.",
+    "datasets": "Folders of datasets (default: datasets).",
+    "modules": "Files and modules with operators or fixtures.",
+}
+SETTINGS = [f"valfw_{name}" for name in (*OPTIONS, *(v[1] for v in LISTS.values()), *_PATHS)]
 NO_SHRINK = "Do not confirm and shrink failures."
 
 
@@ -34,13 +40,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--valfw-run", action="store_true", help="Collect suites alone, as `valfw run`."
     )
-    parser.addini("valfw_suites", "Files and folders of suites; this turns valfw on.", type="args")
-    parser.addini("valfw_datasets", "Folders of datasets (default: datasets).", type="args")
-    parser.addini("valfw_modules", "Files and modules with operators or fixtures.", type="args")
+    for name, text in _PATHS.items():
+        parser.addini(f"valfw_{name}", text, type="args")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getini("valfw_suites") or config.getoption("valfw_run"):
+    if config.getini("valfw_suites") or config.option.valfw_run or config.option.valfw_backend:
         from valfw.plugin.setup import activate
 
         activate(config)

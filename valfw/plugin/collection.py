@@ -103,7 +103,11 @@ class Collection:
         devices = {name: b.device for name, b in catalog.backends.items() if name != "contract"}
         found.environment = {**catalog.versions, "backends": devices}
         found.selection, found.unavailable = plan.selection.hexdigest(), catalog.unavailable
-        for (operator, backend), count in plan.not_offered.items():
+        # Beside a few chosen cases, the count for whole tests would mislead.
+        chosen = self._config.option.keyword or any(
+            "[" in a for a in self._config.option.file_or_dir
+        )
+        for (operator, backend), count in () if chosen else plan.not_offered.items():
             found.not_offered.setdefault(operator, {})[backend] = count
         own = [entry for entry in plan.entries if not entry.shipped]
         found.known = [Known(str(e.location), e.reason, plan.matched[e]) for e in own]

@@ -9,8 +9,9 @@ from typing import Any
 
 import pytest
 
-from valfw.errors import UsageError
+from valfw.errors import UsageError, suggest
 from valfw.names import choose
+from valfw.plugin import SETTINGS
 from valfw.settings import MODES, Settings
 
 
@@ -18,6 +19,11 @@ def read_settings(config: pytest.Config) -> Settings:
     """Paths on the command line start from where it was typed, those in the ini from its folder."""
     root, start = config.rootpath, config.invocation_params.dir
     ini_folder = config.inipath.parent if config.inipath else root
+
+    # pytest only warns, and the run would then test other kernels than were meant.
+    for key in sorted(getattr(config, "_get_unknown_ini_keys", list)()):
+        if key.startswith("valfw"):
+            raise UsageError(f"{config.inipath}: unknown setting {key!r}{suggest(key, SETTINGS)}")
 
     def given(name: str, setting: str | None = None) -> tuple[Any, Path]:
         if value := config.getoption(f"valfw_{name}", None):
@@ -35,6 +41,11 @@ def read_settings(config: pytest.Config) -> Settings:
         found = (os.path.normpath(folder / v) if v.endswith(".py") else v for v in values)
         return tuple(dict.fromkeys(found))
 
+    backends, modules = sources(*given("backend", "backends")), sources(*given("modules"))
+    if config.getoption("valfw_backend") and not any("." in source for source in backends):
+        # A bare name may be that of a backend in the project's files, which hold its operators too.
+        files = [source for source in config.getini("valfw_backends") if source.endswith(".py")]
+        modules += sources(files, ini_folder)
     shard = _shard(str(given("shard")[0]))
     known, folder = given("known")
     try:
@@ -48,8 +59,8 @@ def read_settings(config: pytest.Config) -> Settings:
         datasets=tuple(
             ini_folder / name for name in config.getini("valfw_datasets") or ["datasets"]
         ),
-        backends=sources(*given("backend", "backends")),
-        modules=sources(*given("modules")),
+        backends=backends,
+        modules=modules,
         known=tuple(folder / name for name in known),
         mode=mode if given("mode")[0] else _default_mode(config),
         seed=_seed(str(given("seed")[0] or 0), shard),

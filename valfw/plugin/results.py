@@ -47,6 +47,10 @@ class Results:
             self._others_ran = True
 
     @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["valfw_seed"] = str(self._settings.seed)
+
+    @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         found = getattr(node, "workeroutput", {}).get("valfw")
         if found and not self._found.exit_code:

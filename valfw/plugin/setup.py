@@ -13,6 +13,8 @@ from valfw.spec import api
 def activate(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "precommit: valfw cases to run before each commit")
     config.addinivalue_line("markers", "nightly: valfw cases to run each night")
+    if hasattr(config, "workerinput"):  # an xdist worker must not draw a seed of its own
+        config.option.valfw_seed = config.workerinput["valfw_seed"]
     try:
         settings = read_settings(config)
         collection = Collection(config, settings)
@@ -20,8 +22,6 @@ def activate(config: pytest.Config) -> None:
             settings.save.mkdir(parents=True, exist_ok=True)
     except (ValfwError, OSError) as error:
         raise pytest.UsageError(str(error)) from None
-    # xdist hands these options to its workers, which must not draw a seed of their own.
-    config.option.valfw_seed = str(settings.seed)
     api.configure(settings.datasets, settings.seed)
     config.pluginmanager.register(collection)
     if not hasattr(config, "workerinput"):

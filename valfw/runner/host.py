@@ -73,6 +73,7 @@ class Host:
             backends=backends,
             unavailable=unavailable,
             versions=_versions(),
+            names=tuple(self._named),
             definers=tuple(self._definers),
         )
 

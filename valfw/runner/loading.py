@@ -3,17 +3,14 @@
 import importlib
 import importlib.util
 import sys
-import traceback
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from valfw.backends.base import Backend
-from valfw.errors import Unavailable, UsageError, ValfwError, suggest
+from valfw.errors import Unavailable, UsageError, raised, suggest
 from valfw.names import BUILTIN_BACKENDS
-
-_PACKAGE = str(Path(__file__).parent.parent)
 
 
 def load(source: str, names: list[str]) -> list[Backend]:
@@ -52,16 +49,10 @@ def backends_in(loaded: Any) -> list[Backend]:
 
 
 def explained(source: str, error: BaseException) -> UsageError:
-    """The error with the user's file and line, in place of a traceback."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        f for f in frames if not f.filename.startswith((_PACKAGE, "<", sys.base_prefix, sys.prefix))
-    ]
-    place = f"{theirs[-1].filename}:{theirs[-1].lineno}" if theirs else source
     if isinstance(error, SyntaxError):
         return UsageError(f"{error.filename}:{error.lineno}: SyntaxError: {error.msg}")
-    kind = "" if isinstance(error, ValfwError) else f"{type(error).__name__}: "
-    return UsageError(f"{place}: {kind}{error}")
+    text = raised(error)
+    return UsageError(text if source in text else f"{source}: {text}")
 
 
 def _file(path: Path) -> ModuleType:

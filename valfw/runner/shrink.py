@@ -137,6 +137,10 @@ class Shrinker:
         for column, value in self.row.items():
             if column in self._signature.attributes and type(value) is int:
                 yield from (self.row | {column: smaller} for smaller in _below(value))
+            elif column in self._signature.attributes and column not in lists:
+                for i, n in enumerate(value if isinstance(value, list) else []):
+                    for smaller in _below(n) if type(n) is int else ():
+                        yield self.row | {column: [*value[:i], smaller, *value[i + 1 :]]}
 
 
 def _weight(row: Row) -> tuple[int, int, int]:

@@ -78,7 +78,10 @@ class Columns:
         for column, place in dataset.columns.items():
             if column not in self._types and column not in dataset.reads:
                 cause = f"unknown column {column!r} for operator {signature.name}"
-                self.errors.append(SpecError(place, cause + suggest(column, self._types)))
+                hint = suggest(column, self._types)
+                if column in ("vary", "mode", "tolerance", "fixture", "tests"):
+                    hint = "; it is a key of the test, so put it beside dataset"
+                self.errors.append(SpecError(place, cause + hint))
         for column, value, place in dataset.literals():
             try:
                 self._convert(column, value, place)

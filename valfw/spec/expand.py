@@ -43,7 +43,7 @@ def expand(test: Test, seed: int, infer: Infer) -> list[Listed]:
             [*by_id.values()],
             test.signature,
             varied,
-            lambda r: _overwritable(test.signature, r, infer),
+            lambda r: overwritable(test.signature, r, infer),
         )
     return [
         Listed(name, row, more) for (name, row), more in zip(by_id.items(), extras, strict=True)
@@ -67,7 +67,7 @@ def checked(test: Test, rows: Iterable[Row]) -> Iterator[Row]:
         yield row
 
 
-def _overwritable(signature: Signature, row: Row, infer: Infer) -> list[str]:
+def overwritable(signature: Signature, row: Row, infer: Infer) -> list[str]:
     out = signature.outputs[0]
     if f"{out}.memory" in row:
         return []

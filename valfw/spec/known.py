@@ -1,5 +1,6 @@
 """Known failures: cases that are expected to fail, each with its reason."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,10 @@ from valfw.case import Row
 from valfw.catalog import Catalog, Signature
 from valfw.errors import Location, SpecError, suggest
 from valfw.names import CHECKS, choose
+from valfw.spec.columns import column_types
 from valfw.spec.document import Map, Seq, display_name, load
 from valfw.spec.expressions import Expression
+from valfw.spec.suites import Test
 
 _KEYS = ("operator", "backend", "where", "check", "reason")
 
@@ -37,7 +40,7 @@ class Entry:
 
 def with_defaults(row: Row, signature: Signature) -> Row:
     """What `where` reads: the row, and the values of the columns that it leaves out."""
-    names: Row = {"fill": "uniform", "memory": "contiguous", "layout": "NCHW", "inplace": None}
+    names: Row = {"layout": "NCHW", "inplace": None}
     names |= {
         n: list(a.default) if isinstance(a.default, tuple) else a.default
         for n, a in signature.attributes.items()
@@ -53,7 +56,17 @@ def with_defaults(row: Row, signature: Signature) -> Row:
         names[f"{name}.fill"] = signature.fill(row, name)
         if "shape" in row and name not in signature.derived_shapes:
             names[f"{name}.shape"] = row["shape"]
-    return names | row
+    return names | {"fill": names[f"{first}.fill"], "memory": names[f"{first}.memory"]} | row
+
+
+def unknown_name(entry: Entry, tests: Iterable[Test]) -> str | None:
+    """What is wrong, if `where` reads a name that none of these tests has."""
+    names: dict[str, Any] = {}
+    for test in tests:
+        names |= column_types(test.signature, test.fixture) | test.dataset.columns
+    for name in sorted(entry.where.names - {*names, "layout"}) if entry.where else ():
+        return f"where reads the unknown column {name!r}{suggest(name, names)}"
+    return None
 
 
 def read_known(path: Path, catalog: Catalog, backend: str | None = None) -> list[Entry]:

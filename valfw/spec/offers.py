@@ -1,12 +1,13 @@
 """Which rows a kernel has declared that it takes."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from valfw.case import Row
 from valfw.catalog import Catalog, Offer, Signature
 from valfw.errors import SpecError
 from valfw.names import LAYOUTS
-from valfw.spec.expand import Infer, Listed
+from valfw.spec.expand import Infer, Listed, overwritable
 from valfw.spec.ids import row_id
 from valfw.spec.suites import Test
 from valfw.spec.values import kind_of
@@ -15,6 +16,7 @@ from valfw.spec.values import kind_of
 Offers = dict[str, Offer | None]
 
 _DECIDING = ("dtype", "memory", "layout", "inplace")
+_FEW_DTYPES = 3
 
 
 def offers_for(test: Test, catalog: Catalog) -> Offers:
@@ -41,10 +43,11 @@ def assign(
         deciding += signature.attributes
     verdicts: dict[str, list[tuple[str, bool]]] = {}
     seen = {backend: {row.id for row in listed} for backend in offers if test.keys.vary}
-    for name, row, extras in listed:
-        key = name if "valid" in row else str([row.get(column) for column in deciding])
+    for (name, row, extras), only in _with_retyped(test, listed, offers, infer):
+        key = name if "valid" in row else str([only, *(row.get(column) for column in deciding)])
         if key not in verdicts:
-            verdicts[key] = [(b, _offered(offer, test, row, infer)) for b, offer in offers.items()]
+            backends = only[1:] if only else offers
+            verdicts[key] = [(b, _offered(offers[b], test, row, infer)) for b in backends]
         for backend, verdict in verdicts[key]:
             yield name, row, backend, verdict
         for extra in extras:
@@ -59,6 +62,35 @@ def assign(
                 if taken and taken != extra and (rest := row_id(row | taken)) not in seen[backend]:
                     seen[backend].add(rest)
                     yield rest, row | taken, backend, True
+
+
+def _with_retyped(
+    test: Test, listed: Sequence[Listed], offers: Offers, infer: Infer
+) -> Iterator[tuple[Listed, tuple[str, ...]]]:
+    """Each row, and its copies under `retype`, each with its dtype and the backends it is for."""
+    takers: dict[str, list[str]] = defaultdict(list)
+    for backend, offer in offers.items() if test.keys.retype and not test.fixture.hook else ():
+        for dtype in _further_dtypes(offer.dtypes[test.signature.inputs[0]]) if offer else ():
+            takers[dtype].append(backend)
+    ids = {row.id for row in listed} if takers else set()
+    for original in listed:
+        yield original, ()
+        if not takers or any(kind_of(column) == "dtype" for column in original.row):
+            continue
+        for dtype, backends in takers.items():
+            if (name := row_id(row := original.row | {"dtype": dtype})) not in ids:
+                writable = (
+                    [None, *overwritable(test.signature, row, infer)] if original.extras else []
+                )
+                extras = [extra for extra in original.extras if extra.get("inplace") in writable]
+                yield Listed(name, row, extras), (dtype, *backends)
+
+
+def _further_dtypes(offered: Sequence[str]) -> list[str]:
+    """Each kernel gets about the same time: one with few dtypes can afford every row in each."""
+    if len(offered) <= _FEW_DTYPES:
+        return [dtype for dtype in offered if dtype != "f32"]
+    return [] if "f32" in offered else [offered[0]]
 
 
 def _offered(offer: Offer | None, test: Test, row: Row, infer: Infer) -> bool:

@@ -15,7 +15,7 @@ from valfw.names import BUILTIN_BACKENDS
 from valfw.settings import Settings
 from valfw.spec.expand import checked, expand, require_rows
 from valfw.spec.ids import digest, row_id
-from valfw.spec.known import Entry, read_known, with_defaults
+from valfw.spec.known import Entry, read_known, unknown_name, with_defaults
 from valfw.spec.library import Library
 from valfw.spec.locate import BUILTIN_SUITES, project_suites, suite_id
 from valfw.spec.offers import assign, offers_for
@@ -43,6 +43,7 @@ class Plan:
         self.selection = hashlib.blake2b(digest_size=8)
         self._libraries: dict[tuple[Path, ...], Library] = {}
         self._tests: list[Test] = []
+        self._unread: list[str] = []
         self._count = 0
 
     def reader(self, path: Path) -> SuiteReader:
@@ -56,6 +57,7 @@ class Plan:
     def suite(self, path: Path, wanted: Sequence[str] = ()) -> Iterator[tuple[Test, list[Planned]]]:
         """The tests of a file that run, with their cases. See `Selection` for `wanted`."""
         if path.parent == BUILTIN_SUITES and not wanted and not self._offered(path.stem):
+            self._unread.append(path.stem)
             return
         reader = self.reader(path)
         tests = reader.read(path)
@@ -116,11 +118,19 @@ class Plan:
         tests = [*self._tests, *(test for path in paths for test in self.reader(path).read(path))]
         for entry in doubtful:
             if not self._may_match(entry, tests):
-                yield f"{entry.location}: this known failure matches no case: {entry.reason}"
-        names = dict.fromkeys([*self.catalog.backends, *BUILTIN_BACKENDS])
-        for test in self._tests:
+                why = unknown_name(entry, tests) or entry.reason
+                yield f"{entry.location}: this known failure matches no case: {why}"
+        yield from map(str, self.unknown_backends(self._tests))
+        if self._unread and not self._count:
+            yield f"no backend has a kernel for {', '.join(self._unread)}"
+
+    def unknown_backends(self, tests: Sequence[Test]) -> Iterator[SpecError]:
+        names = dict.fromkeys([*self.catalog.names, *BUILTIN_BACKENDS])
+        for test in tests:
             for name in (name for name in test.keys.backends if name not in names):
-                yield f"{test.location}: this run has no backend {name!r}{suggest(name, names)}"
+                yield SpecError(
+                    test.location, f"no backend {name!r} is loaded{suggest(name, names)}"
+                )
 
     def infer(self, test: Test, row: Row) -> Inferred:
         try:

@@ -35,6 +35,7 @@ class Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     mode: Annotated[Mode, Meta(description="When it runs; all is precommit and nightly.")] = "all"
     tolerance: Annotated[Tolerance, Meta(description="The error allowed.")] = "auto"
     vary: Annotated[list[Varied], Meta(description="Also run each row under these.")] = []
+    retype: Annotated[bool, Meta(description="Run rows without a dtype in the kernel's.")] = False
     backends: Annotated[list[str], Meta(description="Run on these backends alone.")] = []
     description: Annotated[str, Meta(description="A sentence for the reader.")] = ""
     tags: Annotated[list[_Tag], Meta(description="More pytest markers.")] = []
