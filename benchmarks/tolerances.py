@@ -1,13 +1,16 @@
 """Derived bounds beside two fixed tolerances, on the same kernels and the same data."""
 
 import argparse
-import json
-from collections import Counter
+from collections import Counter, defaultdict
 
+from msgspec.structs import replace
 from tabulate import tabulate
 
-from benchmarks.drive import Case, by_operator, first_failures, headline, run, run_twins, share
+from benchmarks.drive import share
 from benchmarks.faults import load
+from benchmarks.in_process import precommit, twins
+from valfw.case import Allowance, Case
+from valfw.runner.host import Host
 
 # Relative and absolute, by the output's dtype. The first are torch.testing.assert_close's.
 FIXED = {
@@ -23,76 +26,61 @@ TOLERANCES = ("auto", *FIXED)
 CORRECT = ("benchmarks.correct", "torch", "onnxruntime")
 
 
-def under(tolerance: str) -> tuple[list[str], dict[str, str]]:
-    """The options and the variables of a run."""
-    if tolerance == "auto":
-        return ["--no-shrink"], {}
-    options = ["--no-shrink", "-o", "valfw_modules=benchmarks.swap"]
-    return options, {"TOLERANCE": json.dumps(FIXED[tolerance])}
+def under(tolerance: str, host: Host, case: Case) -> Case:
+    """The rows, the data and the elements that a contract leaves open stay as they are."""
+    pair = FIXED.get(tolerance, {}).get(host.infer(case.operator, case.row).dtypes["out"])
+    return replace(case, tolerance=Allowance(rel=pair[0], abs=pair[1])) if pair else case
 
 
-def run_correct(tolerance: str, seed: int, suites: list[str], sources: list[str]) -> list[Case]:
-    options, variables = under(tolerance)
-    backends = [word for source in sources for word in ("--backend", source)]
-    cases = run(*suites, *backends, *options, "--seed", str(seed), **variables)
-    return [case for case in cases if case["fixture"] == "run" and case["status"] != "skipped"]
-
-
-def false_alarms(seeds: int, suites: list[str], sources: list[str]) -> None:
+def false_alarms(seeds: int, shards: int) -> None:
     columns = {name: Counter[str]() for name in ("cases", "known", *TOLERANCES)}
     for seed in range(seeds):
-        known = set()
-        for tolerance in TOLERANCES:
-            cases = run_correct(tolerance, seed, suites, sources)
-            if tolerance == "auto":  # a library's recorded deviations count against no tolerance
-                known = {case["id"] for case in cases if case["status"] == "xfailed"}
-                for case in cases:
-                    columns["known" if case["id"] in known else "cases"][case["backend"]] += 1
-            for case in cases:
-                if case["status"] != "passed" and case["id"] not in known:
-                    columns[tolerance][case["backend"]] += 1
-                    if tolerance == "auto":
-                        print(f"BLAMED {case['id']} seed {seed}: {headline(case)}", flush=True)
+        host, planned = precommit(CORRECT, seed, (seed % shards + 1, shards))
+        for case, entries in planned:
+            if case.fixture != "run" or (outcome := host.execute(case)).status == "skipped":
+                continue
+            failed = outcome.status == "failed"
+            # A library's recorded deviations count against no tolerance.
+            if failed and any(outcome.check in (e.checks or [outcome.check]) for e in entries):
+                columns["known"][case.backend] += 1
+                continue
+            columns["cases"][case.backend] += 1
+            columns["auto"][case.backend] += failed
+            if failed:
+                print(f"BLAMED {case.id} seed {seed}: {outcome.message}", flush=True)
+            for name in FIXED:
+                columns[name][case.backend] += (
+                    host.execute(under(name, host, case)).status == "failed"
+                )
     rows = [[name, *(c[name] for c in columns.values())] for name in sorted(columns["cases"])]
     rows.append(["all", *(column.total() for column in columns.values())])
     print(f"\nFalse alarms over {seeds} seeds; `known` are the libraries' recorded deviations")
     print(tabulate(rows, ["kernels", *columns], "github", intfmt=","), flush=True)
 
 
-def subtle_faults(suites: list[str]) -> None:
-    faults = [f for f in load() if f.subtle and (not suites or f.operator in suites)]
-    failing = {tolerance: set[str]() for tolerance in TOLERANCES}
-    for operator, group in by_operator(faults).items():
-        twins = [fault.name + suffix for fault in group for suffix in ("", "_fixed")]
-        for tolerance in TOLERANCES:
-            options, variables = under(tolerance)
-            failing[tolerance].update(
-                first_failures(run_twins(operator, twins, *options, **variables))
-            )
-
-    def verdict(name: str, tolerance: str) -> str:
-        if name not in failing[tolerance]:
-            return "MISSED"
-        return "twin fails too" if f"{name}_fixed" in failing[tolerance] else "caught"
-
-    rows = [[f.name, *(verdict(f.name, tolerance) for tolerance in TOLERANCES)] for f in faults]
-    print("\n" + tabulate(rows, ["subtle fault", *TOLERANCES], "github"))
-    for i, tolerance in enumerate(TOLERANCES, 1):
-        counts = Counter(row[i] for row in rows)
+def subtle_faults() -> None:
+    names = [fault.name for fault in load() if fault.subtle]
+    host, planned = precommit(twins(name + end for name in names for end in ("", "_fixed")), 0)
+    failing = defaultdict[str, set[str]](set)
+    for case, _ in planned:
+        for name in TOLERANCES if case.fixture == "run" else ():
+            if case.backend not in failing[name] and host.execute(under(name, host, case)).check:
+                failing[name].add(case.backend)
+    for name in TOLERANCES:
+        caught = failing[name].intersection(names)
+        told = sum(f"{fault}_fixed" not in failing[name] for fault in caught)
         print(
-            f"{tolerance} fails {share(len(rows) - counts['MISSED'], len(rows))},"
-            f" and tells {counts['caught']} from their twins"
+            f"{name} fails {share(len(caught), len(names))} subtle faults; {told} twins of them pass"
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", default=[], metavar="OPERATOR")
-    parser.add_argument("--correct", nargs="+", default=CORRECT, metavar="BACKEND")
-    parser.add_argument("--seeds", type=int, default=1, help="for the correct kernels")
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--shards", type=int, default=100, help="each seed runs one of so many")
     arguments = parser.parse_args()
-    false_alarms(arguments.seeds, arguments.only, arguments.correct)
-    subtle_faults(arguments.only)
+    false_alarms(arguments.seeds, arguments.shards)
+    subtle_faults()
 
 
 if __name__ == "__main__":
