@@ -69,9 +69,7 @@ def subtle_faults() -> None:
     for name in TOLERANCES:
         caught = failing[name].intersection(names)
         told = sum(f"{fault}_fixed" not in failing[name] for fault in caught)
-        print(
-            f"{name} fails {share(len(caught), len(names))} subtle faults; {told} twins of them pass"
-        )
+        print(f"{name} fails {share(len(caught), len(names))} subtle faults; {told} twins pass")
 
 
 def main() -> None:

@@ -61,3 +61,8 @@ def test_the_founding_tests_are_whole(suites, suite, backend, counts):
         if c.backend == backend
     ]
     assert counts.items() <= Counter(names).items()
+
+
+def test_the_audit_finds_no_gap_in_a_built_in_suite(project):
+    done = project.valfw("audit", "max_pool2d")
+    assert done.returncode == 0, done.text
