@@ -1,6 +1,7 @@
 """Gathers the records of a run, looks into its failures, and reports."""
 
 import copy
+from collections import UserString
 from collections.abc import Generator
 from typing import Any
 
@@ -140,7 +141,8 @@ class Results:
         texts = {group.first.id: failure_text(group) for group in self._groups[:_GROUPS_SHOWN]}
         shown = [copy.copy(r) for r in failed if r.nodeid in texts or not hasattr(r, "valfw")]
         for report in shown:
-            report.longrepr = texts.get(report.nodeid, report.longrepr)
+            if report.nodeid in texts:  # not a str, which pytest repeats whole when $CI is set
+                report.longrepr = UserString(texts[report.nodeid])
         if failed:
             stats["failed"] = shown
         try:
