@@ -56,7 +56,7 @@ class Answer:
         floor = 0.0
         # A small reduction pays for its real bound, to which the floor is only a poor guide.
         if operator.last and (operator.elementwise or self.results[0].size > 4 * BLOCK):
-            floor = precision.ulps(operator.last) * precision.format.eps
+            floor = sum(map(precision.ulps, operator.last)) * precision.format.eps
         return Expected(
             self.results[output],
             dtype,

@@ -47,8 +47,9 @@ class Operator:
     # The ULPs by which an f16 or bf16 result, and a wider one, may miss whatever the bound.
     narrow_ulp: float = 0.0
     wide_ulp: float = 0.0
-    # The reference's last function. Its allowance settles most elements without the full bound.
-    last: str | None = None
+    # Functions whose relative errors all reach the result. Their allowances are less than the
+    # bound, and settle most elements without it.
+    last: tuple[str, ...] = ()
     bound: Callable[..., Any] | None = None
     check: Callable[..., Any] | None = None
 

@@ -18,7 +18,7 @@ _erf = np.frompyfunc(math.erf, 1, 1)
 def _function(low: float, high: float, last: str) -> Callable[[Callable[..., Any]], Operator]:
     domain = Domain(low, high, span=1)
     return contract(
-        elementwise=True, signed_zero=True, narrow_ulp=2, last=last, domain=lambda *_: domain
+        elementwise=True, signed_zero=True, narrow_ulp=2, last=(last,), domain=lambda *_: domain
     )
 
 
@@ -75,7 +75,7 @@ def gelu(x: Any) -> Any:
     elementwise=True,
     signed_zero=True,
     narrow_ulp=4,
-    last="power",
+    last=("power",),
     undefined=lambda x, y, *, scale, shift: (x * scale == 0) & np.signbit(x * scale) & (shift == 0),
     domain=lambda name, _: Domain(0, 4, span=1) if name == "x" else Domain(-3, 3, span=1),
 )

@@ -14,7 +14,7 @@ from valfw.tensors.domain import Domain
     AXES,
     Rule("epsilon", "epsilon is above 0", lambda d: 0 < d.epsilon < math.inf),
     symmetric=True,
-    last="divide",
+    last=("sqrt", "divide"),
     domain=lambda _, d: Domain(span=0.38, axes=d.axes),
 )
 def l2_normalize(x: Any, *, axes: tuple[int, ...], epsilon: float = 1e-4) -> Any:
@@ -31,7 +31,7 @@ def _softmax_undefined(x: Any, *, axis: int) -> Any:
 @contract(
     AXIS,
     symmetric=True,
-    last="divide",
+    last=("exp", "exp", "divide"),
     undefined=_softmax_undefined,
     domain=lambda _, d: Domain(-4, 4, span=1, axes=(d.axis,)),
 )
