@@ -29,7 +29,7 @@ _decode = msgspec.json.Decoder(Record).decode
 class Results:
     def __init__(self, config: pytest.Config, settings: Settings, collection: Collection) -> None:
         self._config, self._settings, self._found = config, settings, collection.found
-        self._records: list[bytes] = []  # a fifth of the memory that they would take decoded
+        self._records: list[bytes] = []  # left as JSON until the end, to save memory
         self._replays: dict[str, bytes] = {}
         self._others_ran = False
         self._report: Report | None = None
