@@ -73,12 +73,12 @@ def max_pool2d(
 
 
 def _samples(ends: Array, size: int, count: int) -> tuple[Array, Array, Array]:
-    """Along one axis: the pixels of the two cells at each sample, which exist, their weights."""
-    first, last = np.floor(ends * np.float32(size - 1) + np.float32(0.5))
+    """Along one axis, by cell, box and sample: the pixel, whether it exists, and its weight."""
+    first, last = np.floor(ends.T[..., None] * np.float32(size - 1) + np.float32(0.5))
     extent = np.abs(last - first) + 1
     position = np.arange(count, dtype=np.float32) * (extent / np.float32(count))
-    cells = np.floor(position) + np.array([[0], [1]], np.float32)
-    pixels = first + cells if first <= last else first - cells
+    cells = np.floor(position) + np.array([0, 1], np.float32)[:, None, None]
+    pixels = np.where(first <= last, first + cells, first - cells)
     inside = (cells < extent) & (pixels >= 0) & (pixels < size)
     fraction = position - cells[0]
     return np.where(inside, pixels, 0).astype(np.intp), inside, np.stack([1 - fraction, fraction])
@@ -94,15 +94,18 @@ def crop_resize(
     method: str,
     extrapolation: float,
 ) -> None:
-    for box, index, crop in zip(boxes, box_index, out, strict=True):
-        rows, rows_inside, row_weights = _samples(box[0::2], x.shape[1], crop_size[0])
-        columns, columns_inside, column_weights = _samples(box[1::2], x.shape[2], crop_size[1])
+    for slab in slabs(out.shape, whole=[1, 2, 3]):
+        some, images, crops = boxes[slab[0]], box_index[slab[0]][:, None, None], out[slab]
+        down = [part[..., None] for part in _samples(some[:, 0::2], x.shape[1], crop_size[0])]
+        across = [part[:, :, None] for part in _samples(some[:, 1::2], x.shape[2], crop_size[1])]
         for i, j in product(range(2 if method == "bilinear" else 1), repeat=2):
-            values = x[index, rows[i, :, None], columns[j]].astype(np.float32, copy=False)
-            values[~np.outer(rows_inside[i], columns_inside[j])] = extrapolation
+            rows, rows_inside, row_weights = (part[i] for part in down)
+            columns, columns_inside, column_weights = (part[j] for part in across)
+            values = x[images, rows, columns].astype(np.float32, copy=False)
+            values[~(rows_inside & columns_inside)] = extrapolation
             if method == "bilinear":
-                values *= np.outer(row_weights[i], column_weights[j])[..., None]
+                values *= (row_weights * column_weights)[..., None]
             if i or j:
-                crop += values
+                crops += values
             else:
-                crop[...] = values
+                crops[...] = values
