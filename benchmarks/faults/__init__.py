@@ -34,7 +34,10 @@ KINDS = (
     "crash",
     "description",
 )
-FAMILIES = ("addressing", "shapes", "arithmetic", "edge_values", "attributes", "effects", "subtle")
+FAMILIES = (
+    *("addressing", "shapes", "arithmetic", "edge_values"),
+    *("attributes", "effects", "subtle", "fast_paths"),
+)
 # Slow to import. The names of their faults start with these words.
 COMPILED = ("numba", "opencl")
 # The options of a kernel that takes nothing but dense tensors.
