@@ -50,3 +50,12 @@ constants:
   concat:
     - {a.shape: [[3, 23]], a.fill: pairs, b.shape: [[]], b.fill: &lone [zeros, ones, {values: [2]}, special]}
     - {b.shape: [[3, 23]], b.fill: pairs, a.shape: [[1]], a.fill: *lone}
+
+# The common patterns have loops of their own, each with its tail and its launch limit.
+tails:
+  combine:
+    - zip: {m: [3, 2, 33, 2, 65537], n: [16, 67, 3, 4097, 2]}
+    - {form: [0, 1, 2], swap: [0, 1]}
+  let:
+    a.shape: "[[m, n], [[], [n], [m, 1]][form]][swap]"
+    b.shape: "[[m, n], [[], [n], [m, 1]][form]][1 - swap]"

@@ -23,6 +23,40 @@ attributes:
         - concat: [{stride: [[1, 2], [2, 1]]}, {padding: [[0, 1], [1, 0]]}, {dilation: [[1, 2], [2, 1]]}]
   let: {x.shape: "[2, 6, 9, 12]", weight.shape: "[o, 6 // groups] + kernel"}
 
+# Winograd, direct and depthwise paths also ask for whole vectors of channels.
+wide:
+  combine:
+    kernel: [[1, 1], [3, 3]]
+    stride: [[1, 1], [2, 2]]
+    padding: [[0, 0], [1, 1]]
+    dilation: [[1, 1], [2, 2]]
+    groups: [1, 2, 32]
+  let: {x.shape: "[1, 32, 8, 11]", weight.shape: "[32, 32 // groups] + kernel"}
+
+# Each attribute with each awkward size.
+crossed:
+  pairwise:
+    n: [0, 1, 3]
+    c: [1, 3, 4, 16, 19]
+    o: [1, 2, 8, 17]
+    image: [[1, 1], [1, 13], [13, 1], [5, 5], [8, 16], [7, 35]]
+    kernel: [[1, 1], [2, 2], [3, 3], [5, 5], [1, 7], [7, 1]]
+    stride: [[1, 1], [2, 2], [3, 1], [4, 5]]
+    padding: [[0, 0], [1, 1], [2, 2], [3, 0], [0, 4]]
+    dilation: [[1, 1], [2, 2], [1, 3]]
+    groups: [1, 2, 3]
+  where: all(image[i] + 2 * padding[i] > dilation[i] * (kernel[i] - 1) for i in [0, 1])
+  let: {x.shape: "[n, c * groups] + image", weight.shape: "[o * groups, c] + kernel"}
+
+# The paths that a kernel is likely to have, to cross with dtypes, values and memory.
+paths:
+  table:
+    - {x.shape: [2, 16, 5, 7], weight.shape: [8, 16, 1, 1]}
+    - {x.shape: [2, 16, 5, 7], weight.shape: [8, 16, 1, 1], stride: [2, 2]}
+    - {x.shape: [2, 16, 5, 7], weight.shape: [16, 16, 3, 3], padding: [1, 1]}
+    - {x.shape: [2, 8, 5, 7], weight.shape: [16, 1, 3, 3], groups: 8, padding: [1, 1]}
+    - {x.shape: [2, 3, 9, 7], weight.shape: [8, 3, 5, 5], stride: [2, 2], padding: [2, 2]}
+
 essential:
   table:
     - {x.shape: [2, 3, 5, 7], weight.shape: [4, 3, 1, 1]}
@@ -60,6 +94,7 @@ strided:
   table:
     - {x.shape: [2, 3, 5, 7], weight.shape: [4, 3, 1, 1]}
     - {x.shape: [2, 1, 4, 5], weight.shape: [1, 1, 3, 3]}
+    - {x.shape: [2, 8, 5, 7], weight.shape: [8, 1, 3, 3], groups: 8, padding: [1, 1]}
     - {x.shape: [2, 4, 9, 8], weight.shape: [6, 2, 2, 3], groups: 2, dilation: [2, 1], stride: [1, 2]}
 
 large:

@@ -35,7 +35,7 @@ thin:
     - {a.shape: [65537, 2], b.shape: [2, 1]}
     - {a.shape: [1, 2], b.shape: [2, 65537]}
     - {a.shape: [1, 65537], b.shape: [65537, 2]}
-    - {a.shape: [65537, 1, 2], b.shape: [2, 1]}
+    - {a.shape: [65537, 1, 1], b.shape: [65537, 1, 1]}
 
 few_batches:
   table:
@@ -58,6 +58,23 @@ batches:
         - {a.shape: [2, 1, 3, 1, 2], b.shape: [4, 1, 2, 1]}
         - {a.shape: [0, 5, 7], b.shape: [1, 7, 4]}
         - {a.shape: [3, 5, 0], b.shape: [3, 0, 4]}
+
+# Each pattern of batches with each path: empty, a vector, an outer product, tiles, a split K.
+crossed:
+  combine:
+    - zip:
+        p: [[3], [3], [], [1], [2, 1]]
+        q: [[3], [], [3], [2], [3]]
+    - zip:
+        m: [0, 3, 1, 19, 1, 5, 16, 35, 2]
+        n: [3, 4, 19, 1, 1, 7, 16, 33, 3]
+        k: [2, 0, 35, 35, 67, 1, 32, 19, 1031]
+  let: {a.shape: "p + [m, k]", b.shape: "q + [k, n]"}
+
+# Those paths again, to cross with values.
+paths:
+  zip: {m: [1, 19, 9, 33], n: [19, 1, 9, 35], k: [35, 35, 1, 67]}
+  let: *shapes
 
 # For `vary: [memory]`.
 strided:

@@ -14,6 +14,32 @@ attributes:
         stride: [[1, 1], [2, 2], [3, 3], [1, 2], [2, 1]]
         padding: [[0, 0], [1, 1], [0, 1], [1, 0]]
 
+# Each attribute with each awkward size. The window may be as large as the image, or larger.
+crossed:
+  concat:
+    - pairwise:
+        n: [0, 1, 3]
+        c: [1, 3, 8, 19]
+        image: [[1, 9], [9, 1], [2, 2], [3, 3], [5, 5], [8, 16], [7, 35]]
+        window: [[1, 2], [2, 2], [3, 3], [4, 4], [5, 5], [9, 9]]
+        stride: [[1, 1], [2, 2], [3, 1], [5, 6]]
+        padding: [[0, 0], [1, 1], [0, 1], [2, 2], [4, 3]]
+      where:
+        - 2 * padding[0] <= window[0] <= image[0] + 2 * padding[0]
+        - 2 * padding[1] <= window[1] <= image[1] + 2 * padding[1]
+    - combine:
+        - {n: 2, c: 5, stride: [[1, 1], [3, 4]], padding: [[0, 0], [1, 1], [0, 2]]}
+        - zip: {image: [[3, 4], [17, 19], [6, 4]], window: [[3, 4], [17, 19], [2, 4]]}
+  let: {shape: "[n, c] + image"}
+
+# The paths that a kernel is likely to have, to cross with values.
+paths:
+  table:
+    - {shape: [2, 9, 6, 9], window: [2, 2], stride: [2, 2]}
+    - {shape: [1, 17, 7, 19], window: [3, 3], stride: [2, 2], padding: [1, 1]}
+    - {shape: [2, 9, 5, 7], window: [5, 7], stride: [1, 1]}
+    - {shape: [1, 9, 9, 11], window: [5, 5], stride: [1, 1], padding: [2, 2]}
+
 essential:
   table:
     - {shape: [2, 3, 7, 9], window: [2, 2], stride: [2, 2]}

@@ -24,6 +24,14 @@ long:
 columns:
   {shape: [[19, 21], [300, 9]], dtype: [f16, f32], axis: 0}
 
+# The paths that a kernel is likely to have, by the length of a row: to cross with attributes.
+paths:
+  shape: [[0, 5], [7, 1], [19], [9, 8], [3, 5, 67], [4, 256], [3, 1031], [2, 4099]]
+
+# The same along an outer axis, which has paths of its own.
+outer_paths:
+  {shape: [[9, 3], [2, 35, 64], [1031, 17]], dtype: [f16, bf16, f32, f64]}
+
 # For `vary: [memory]`.
 strided:
   shape: [[1], [37], [0, 5], [1, 7], [7, 1], [4, 64], [6, 6], [3, 1, 5], [2, 3, 4, 9], [3, 1031]]

@@ -24,9 +24,13 @@ tests:
       combine:
         - concat: [lengths.few, {n: 65537}]
         - zip:
-            dtype: [f16, f32, i32]
-            fill: [{special: [9]}, {special: [9]}, {special: [2147483647]}]
-      let: {shape: "[8, n]"}
+            dtype: [f16, bf16, f32, i8, u8, i32]
+            top: [9, 9, 9, 127, 255, 2147483647]
+      let: {shape: "[8, n]", fill: "{'special': [top]}"}
+  Zeros:
+    description: The two zeros are equal, so the first one wins.
+    dataset: {combine: [dtypes.floats, {shape: [[9, 67]], axis: [0, 1], fill: [{choice: [-0.0, 0, -1]}]}]}
+  OuterValues: {dataset: {combine: [rowwise.outer_paths, {axis: -2, fill: [special, ties, negative]}]}}
   Axes: {dataset: rowwise.axis}
   Strides: {dataset: rowwise.strided_axis, vary: [memory]}
   Values:

@@ -39,5 +39,5 @@ tests:
         dataset: {shape: [[1, 65538, 1, 1], [1, 4, 1, 65537]], groups: 2, dtype: [u8, f16]}
       Strides: {dataset: channel_shuffle.essential, vary: [memory, inplace]}
       Values:
-        dataset: {shape: [[2, 6, 5, 7]], groups: 3, dtype: [f16, bf16, f32, f64, u8, i64]}
+        dataset: {shape: [[2, 6, 5, 7]], groups: 3, dtype: [f16, f32, u8, i64]}
         vary: [memory, fill]

@@ -22,8 +22,10 @@ tests:
       Configuration: {fixture: configure, dataset: conv2d.essential}
       RunSmall: {mode: precommit, dataset: conv2d.attributes}
       RunLarge: {mode: nightly, dataset: {combine: [conv2d.large, {dtype: [f16, f32]}]}}
-      OtherDtypes: {dataset: {combine: [conv2d.essential, dtypes.other_floats]}}
+      OtherDtypes: {dataset: {combine: [{concat: [conv2d.essential, conv2d.paths]}, dtypes.other_floats]}}
       Shapes: {dataset: conv2d.edges}
+      Crossed: {dataset: {concat: [conv2d.wide, conv2d.crossed]}}
+      PathValues: {dataset: {combine: [conv2d.paths, {x.fill: [special, scales]}]}}
       LongSums:
         dataset:
           combine:

@@ -55,6 +55,13 @@ tests:
           boxes.shape: [[40, 4]]
           boxes.fill: [{choice: [-0.375, -0.125, -0.0625, 0, 0.0625, 0.125, 0.3125, 0.375, 0.625, 1, 1.125]}]
           crop_size: [[3, 5]]
+      Pixels:
+        description: Grey, RGB and RGBA have paths of their own, and so do whole images.
+        dataset:
+          combine:
+            - x.shape: [[2, 4, 8, 1], [2, 4, 8, 3], [2, 4, 8, 4]]
+            - {boxes.shape: [[12, 4]], boxes.fill: [{choice: [0, 1]}], crop_size: [[4, 8], [8, 16], [2, 4]]}
+            - {dtype: [u8, f32], extrapolation: -7.3}
       Values:
         dataset:
           x.shape: [[3, 6, 7, 5]]
@@ -62,4 +69,5 @@ tests:
           boxes.shape: [[7, 4]]
           boxes.fill: [{uniform: [-0.2, 1.2]}]
           crop_size: [[5, 3]]
+          extrapolation: -7.3
         vary: [memory, fill]

@@ -36,6 +36,12 @@ tests:
   Axes: {dataset: rowwise.axes, vary: [inplace]}
   Strides: {dataset: rowwise.strided_axes, vary: [memory, inplace]}
   Columns: {dataset: {shape: [[19, 21]], dtype: [f16, f32], axes: [[0]]}, vary: [fill]}
+  EpsilonOnEachPath:
+    dataset: {epsilon: 1e4}
+    tests:
+      Shapes: {dataset: {combine: [rowwise.paths, {axes: [[-1], [0]]}]}, vary: [inplace]}
+      Strides: {dataset: {shape: [[3, 5, 9]], axes: [[-1], [0, 1]]}, vary: [memory]}
+  OuterValues: {dataset: {combine: [rowwise.outer_paths, {axes: [[-2]], fill: [special, scales]}]}}
   Random:
     mode: nightly
     dataset: {pairwise: [shapes.random, dtypes.floats, {axes: [[0], [-1]]}]}

@@ -27,6 +27,10 @@ tests:
   Epsilon:
     dataset:
       combine: [dtypes.floats, {shape: [[32, 9]], x.fill: [scales, constant], epsilon: [1e-12, 1e-3, 0.5]}]
+  EpsilonOnEachPath:
+    tests:
+      Shapes: {dataset: {combine: [rowwise.paths, {epsilon: 0.5}]}, vary: [inplace]}
+      Strides: {dataset: {shape: [[3, 5, 9]], epsilon: 0.5}, vary: [memory]}
   Random:
     mode: nightly
     dataset: {pairwise: [shapes.random, dtypes.floats]}

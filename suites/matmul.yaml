@@ -22,6 +22,10 @@ tests:
   Thin: {dataset: {combine: [gemm.thin, {dtype: [f16, f32, i8], fill: integers}]}}
   Batches:
     dataset: {concat: [gemm.batches, {combine: [gemm.few_batches, gemm.other_dtypes]}]}
+  Crossed: {dataset: gemm.crossed}
+  ManyBatches: {dataset: {a.shape: [[65537, 1, 1]], b.shape: [[1, 1]]}}
+  PathValues:
+    dataset: {combine: [gemm.paths, {dtype: [f16, f32, i8, u8], fill: [special, sparse, limits]}]}
   Strides: {dataset: gemm.strided, vary: [memory]}
   Values:
     description: Short sums keep the bound tight, so operands rounded to tf32 or f16 show.

@@ -20,6 +20,7 @@ tests:
       RunLarge: {mode: nightly, dataset: {combine: [pooling.large, {dtype: [u8, f16, f32]}]}}
       OtherDtypes: {dataset: {combine: [pooling.essential, {dtype: [f16, bf16, f64, i8, u8]}]}}
       Shapes: {dataset: pooling.edges}
+      Crossed: {dataset: pooling.crossed}
       Strides: {dataset: pooling.essential, vary: [memory]}
       Values:
         dataset:
@@ -29,6 +30,6 @@ tests:
           padding: [[1, 1]]
           dtype: [f16, bf16, f32, f64, i8, u8]
         vary: [memory, fill]
-      Unpadded:
-        dataset: {shape: [[2, 9, 6, 9]], window: [[2, 2]], stride: [[2, 2]], dtype: [f16, f32, i8]}
-        vary: [fill]
+      PathValues:
+        dataset:
+          combine: [pooling.paths, {dtype: [f16, f32, i8, u8], fill: [special, runs, negative, limits]}]

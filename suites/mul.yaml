@@ -21,6 +21,9 @@ tests:
   BroadcastValues:
     description: A lone operand gets a shortcut, and 0 and 1 get shortcuts of their own.
     dataset: {concat: [broadcast.constants, {combine: [broadcast.essential, {fill: [pairs, limits]}]}]}
+  BroadcastTails:
+    dataset: broadcast.tails
+    vary: [inplace]
   InPlace:
     dataset:
       combine:

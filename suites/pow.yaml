@@ -46,6 +46,10 @@ tests:
         scale: [1, 2]
         shift: [0, 1]
     vary: [inplace]
+  OneExponentStrides:
+    dataset: {x.shape: [[5, 7]], y.shape: [[1]], y.fill: [{values: [2]}, {values: [0.5]}], scale: 1.5, shift: 4}
+    vary: [memory, inplace]
+  AttributeShapes: {dataset: {combine: [shapes.essential, {scale: 0.5, shift: 2}]}}
   Sweeps:
     dataset:
       concat:

@@ -54,6 +54,16 @@ tests:
   Columns:
     dataset: {shape: [[9, 21], [4099, 5]], dtype: [f16, bf16, f32, i8], axes: [[0]]}
     vary: [fill]
+  OuterValues: {dataset: {combine: [rowwise.outer_paths, {axes: [[-2]], fill: [special, positive]}]}}
+  Whole:
+    description: A sum of everything has a path of its own.
+    dataset:
+      pairwise:
+        shape: [[0, 3], [5, 7], [67, 131]]
+        axes: [[0, 1], [-1, 0]]
+        dtype: [f16, bf16, f32, f64, i8, u8, i16, u16]
+        fill: [positive, special]
+        keepdims: [false, true]
   Random:
     mode: nightly
     dataset: {pairwise: [shapes.random, {dtype: [f16, f32, i16]}, {axes: [[0], [-1]]}]}

@@ -62,7 +62,7 @@ class Fills(ABC):
     def special(self, values: Array | None = None) -> Array:
         """One special value a row, so that a NaN does not hide what an infinity does."""
         values = self._specials() if values is None else values
-        data, (rows, n) = self.uniform(), self.shape
+        data, (rows, n) = self._background(), self.shape
         places = np.clip(self.rng.integers(-n // 2, n + n // 2 + 1, rows), 0, n - 1)  # ends often
         data[np.arange(rows), places] = self._deal(values)
         if rows < values.size and self.draw == 0:
@@ -116,6 +116,10 @@ class Fills(ABC):
             ordered = self.size >= every.size and not (self.position or self.draw)
             patterns = np.resize(every if ordered else self.rng.permutation(every), self.size)
         return patterns.view(self.dtype).reshape(self.shape)
+
+    def _background(self) -> Array:
+        """What a special value stands out from."""
+        return self.uniform()
 
     def _deal(self, values: Array) -> Array:
         """One value a row: each in turn, but to the rows in a random order."""

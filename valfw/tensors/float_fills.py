@@ -140,7 +140,7 @@ class FloatFills(Fills):
         tiny, almost = form.subnormal, form.normal - form.subnormal
         if self._without_subnormals:
             tiny = almost = self._bottom
-        return np.array([np.nan, -np.inf, np.inf, -0.0, 0.0, tiny, -almost, _FULL_NAN])
+        return np.array([np.nan, -np.inf, np.inf, -0.0, 0.0, tiny, -almost, _FULL_NAN, -np.nan])
 
     def _landmarks(self) -> Array:
         return np.append(self._specials()[:7], [1, -1, 0.5, -0.5, 2, -2, 3, -3])

@@ -78,6 +78,11 @@ class IntegerFills(Fills):
         shifted: Array = self.uniform() >> shift.astype(self.dtype)
         return shifted
 
+    def _background(self) -> Array:
+        # A long row of bytes would otherwise hold both ends many times, and early.
+        low, high = self._ends
+        return self._between(low + 1, high - 1) if high - low > 2 else self.uniform()
+
     def _specials(self) -> Array:
         return self._clipped(*self._ends, 0, -1, 1)
 
