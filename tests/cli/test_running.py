@@ -1,6 +1,7 @@
 """`valfw run`, `valfw list` and plain pytest, as a user meets them."""
 
 import json
+import re
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -113,6 +114,25 @@ def test_a_failure_that_needs_an_earlier_call_says_so_and_replays(project):
     done = project.report("valfw run --backend kernels.py")
     assert done.failed[0]["reproduces"] == "after"
     assert [project.shell(case["repro"]).returncode for case in done.failed] == [1, 1]
+
+
+def test_the_one_earlier_call_that_matters_is_found_among_many(project):
+    project.write(
+        "suites/exp.yaml",
+        "{operator: exp, tests: {Run: {dataset: {n: {range: [1, 200]}, let: {shape: '[n]'}}}}}",
+    )
+    project.kernels("""
+        seen = set()
+
+        @backend.function("exp", dtypes=["f32"])
+        def exp(x):
+            seen.add(x.size)
+            return np.exp(x) + np.float32(x.size == 190 and 40 in seen)
+    """)
+    [failed] = project.report("valfw run suites/exp.yaml --backend kernels.py").failed
+    assert failed["reproduces"] == "after"
+    assert re.findall(r"shape:(\d+)", failed["repro"]) == ["40", "190"]
+    assert project.shell(failed["repro"]).returncode == 1
 
 
 def test_a_failure_that_does_not_come_back_stays_failed(project):

@@ -67,9 +67,15 @@ def _transposed(got: Array, right: Array, dtype: DType) -> bool:
     )
 
 
-def by_place(wrong: Array, axis_names: str = "") -> str:
-    """The smallest plain region that holds every wrong element, or nothing."""
-    if wrong.all():
+def by_place(wrong: Array, axis_names: str = "", again: Array | None = None) -> str:
+    """The smallest plain region that holds every wrong element, or nothing.
+
+    `again` marks what other values get wrong. A place that moves with the data says nothing.
+    """
+    subject = "all are" if wrong.sum() > 1 else "it is"
+    if again is not None:
+        wrong = wrong | again
+    if wrong.all() or (again is not None and not again.any()):
         return ""
     count = int(wrong.sum())
     hit = [
@@ -94,7 +100,7 @@ def by_place(wrong: Array, axis_names: str = "") -> str:
     size, place = min(places, key=lambda candidate: candidate[0])
     if 2 * size > wrong.size or (size != count and (size / wrong.size) ** count > _CHANCE):
         return ""
-    return f"{'all are' if count > 1 else 'it is'} {place.format(size=size)}"
+    return f"{subject} {place.format(size=size)}"
 
 
 def _telling(wrong: Array, marks: Array) -> bool:

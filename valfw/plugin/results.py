@@ -23,6 +23,7 @@ from valfw.runner.runner import Runner
 from valfw.settings import Settings
 
 _GROUPS_SHOWN = 30
+_MOST_IDS = 16
 _decode = msgspec.json.Decoder(Record).decode
 
 
@@ -110,7 +111,9 @@ class Results:
                 first.shrunk = finding.shrunk and jsonable(finding.shrunk)
                 for record in group.records if finding.after else ():
                     case = msgspec.structs.replace(replay.case, id=record.id)
-                    record.repro = repro.command([*finding.after, case])
+                    record.repro = repro.whole_suite(case)
+                if 0 < len(finding.after) <= _MOST_IDS:
+                    first.repro = repro.command([*finding.after, replay.case])
         except KeyboardInterrupt:
             pass
         except ValfwError as error:

@@ -1,5 +1,6 @@
 """Confirms a failure in a fresh process, and finds a small case that shows it."""
 
+import time
 from dataclasses import replace as replace_field
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from valfw.runner.shrink import Shrinker
 from valfw.settings import Settings
 
 _REPEATS = 3
+_MAX_SECONDS = 60
 
 
 class Finding(NamedTuple):
@@ -46,13 +48,21 @@ def investigate(settings: Settings, catalog: Catalog, case: Case, earlier: list[
 
 
 def _with_history(settings: Settings, case: Case, earlier: list[Case]) -> Finding:
-    histories = [earlier[:1], earlier[-1:], earlier] if earlier[1:] else [earlier] * len(earlier)
-    for history in histories:
-        if all(_fresh(settings, [*history, case]).status == "failed" for _ in range(2)):
-            # A fault that comes and goes could do that by chance, and would then fail alone too.
-            if all(_fresh(settings, [case]).status != "failed" for _ in range(2)):
-                return Finding("after", tuple(history))
+    def fails_after(history: list[Case]) -> bool:
+        return _fresh(settings, [*history, case]).status == "failed"
+
+    history = next(filter(fails_after, (earlier[:1], earlier[-1:], earlier)), []) if earlier else []
+    deadline = time.monotonic() + _MAX_SECONDS
+    while len(history) > 1 and time.monotonic() < deadline:
+        half = len(history) // 2
+        # The middle half keeps together the calls that the cut would part.
+        parts = history[:half], history[half:], history[half // 2 : half // 2 + half]
+        if not (part := next(filter(fails_after, parts), None)):
             break
+        history = part
+    # A fault that comes and goes could get this far by chance, and would then fail alone too.
+    if history and fails_after(history) and not any(fails_after([]) for _ in range(2)):
+        return Finding("after", tuple(history))
     return Finding("sometimes")
 
 

@@ -19,6 +19,8 @@ _AHEAD_BYTES = 48 << 10
 _MESSAGE_OVERHEAD = 400
 # A kernel is given up at either count. A timeout counts twice, since it costs more.
 _DEATHS_IN_A_ROW, _DEATHS = 5, 12
+# Of the calls before a failure, this many at each end are kept for a replay.
+_REPLAYED = 1000
 
 Kernel = tuple[str, str]
 
@@ -78,7 +80,7 @@ class Runner:
     def earlier(self, case: Case) -> list[Case]:
         """The first and the latest of the calls of this kernel that came before `case`."""
         before = self._history.get((case.backend, case.operator), [])[:-1]
-        return before[:1] + before[1:][-AHEAD:]
+        return before[:_REPLAYED] + before[_REPLAYED:][-_REPLAYED:]
 
     @property
     def _alive(self) -> bool:
