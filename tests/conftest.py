@@ -69,7 +69,7 @@ def attempt(tmp_path):
         register = backend.function if options.pop("returns", False) else backend.kernel
         register(operator, **options)(code)
         host = Host(Settings(tmp_path, tmp_path))
-        host._adopt([backend])
+        host.shelf.adopt([backend])
         return host.execute(Case("id", operator, backend.name, fixture, row, allowed))
 
     return run

@@ -67,7 +67,11 @@ def compare() -> None:
 
 
 def small() -> None:
-    race("5,000 small cases", project(["exp"], range(1, 51), range(1, 101), ["numpy"]))
+    folder = project(["exp"], range(1, 51), range(1, 101), ["numpy"])
+    race("5,000 small cases", folder)
+    explaining = pytest_cost(folder, "suites", "--valfw-save=saved", "--valfw-report-json=r.json")
+    bare = pytest_cost(folder, "suites", "--valfw-no-shrink")
+    versus("the same, ready to shrink, save and report", explaining, bare, "without")
 
 
 def large() -> None:

@@ -54,9 +54,9 @@ def test_a_wrong_kernel_fails(name, operator):
     )
     assert host.execute(case).status == "passed"
 
-    wrong = copy.copy(host._named[name])
+    wrong = copy.copy(host.shelf.named[name])
     kernel = wrong._kernels[operator]
     wrong.name = "wrong"
     wrong._kernels = {operator: dataclasses.replace(kernel, code=broken(kernel.code))}
-    host._adopt([wrong])
+    host.shelf.adopt([wrong])
     assert host.execute(replace(case, backend="wrong")).check == "values"

@@ -1,4 +1,4 @@
-"""Holds the loaded backends and executes cases. It normally lives in the runner's process."""
+"""Describes the backends and executes cases. It normally lives in the runner's process."""
 
 import platform
 import sys
@@ -17,11 +17,9 @@ from valfw.fixtures.description import Description
 from valfw.fixtures.registry import FIXTURES
 from valfw.fixtures.run import checked_outputs
 from valfw.fixtures.trial import Trial
-from valfw.names import BUILTIN_BACKENDS
 from valfw.operators.registry import all_operators
-from valfw.runner import loading
 from valfw.runner.clock import Clock
-from valfw.runner.floating import Modes
+from valfw.runner.shelf import Shelf
 from valfw.settings import DEFAULT_BACKENDS, Settings
 from valfw.tensors.dtypes import name_of
 
@@ -34,30 +32,21 @@ _FIRST_CALL_GRACE = 2.0
 class Host:
     def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
         self._settings, self._clock = settings, clock
-        self._plain = Modes()
-        self._sources: dict[str, list[Backend]] = {}
-        self._modes: dict[Backend, Modes] = {}
-        self._devices: dict[Backend, str] = {}
-        self._first_cases: dict[tuple[Backend | None, str, object], Case] = {}
+        self.shelf = Shelf((*settings.modules, *settings.backends))
+        self._first_cases: dict[tuple[object, ...], Case] = {}
         # Set once a device can no longer be used, so that the process must be replaced.
         self.broken = False
-        self._named: dict[str, Backend] = {}
-        self._definers: list[str] = []
-        self._adopt(loading.installed())
-        # Built-in backends wait until a case needs them, which keeps restarts short.
-        for source in (*settings.modules, *settings.backends):
-            if source not in BUILTIN_BACKENDS:
-                self._load(source)
 
     def catalog(self) -> Catalog:
         backends, unavailable = {}, {}
         for source in self._settings.backends or DEFAULT_BACKENDS:
+            if source == "contract":
+                backends[source] = BackendInfo(source, source, {})
+                continue
             try:
-                if source == "contract":
-                    backends[source] = BackendInfo(source, source, {})
-                for backend in [] if source == "contract" else self._load(source):
+                for backend in self.shelf.load(source):
                     offers = {name: kernel.offer for name, kernel in backend._kernels.items()}
-                    device, known = self._start(backend), backend._known
+                    device, known = self.shelf.start(backend), backend._known
                     backends[backend.name] = BackendInfo(
                         backend.name, source, offers, device, known
                     )
@@ -73,8 +62,8 @@ class Host:
             backends=backends,
             unavailable=unavailable,
             versions=_versions(),
-            names=tuple(self._named),
-            definers=tuple(self._definers),
+            names=tuple(self.shelf.named),
+            definers=tuple(self.shelf.definers),
         )
 
     def infer(self, operator: str, row: Row) -> Inferred:
@@ -90,9 +79,12 @@ class Host:
 
     def execute(self, case: Case, reraise: bool = False) -> Outcome:
         """Raises BadRow. With `reraise`, a kernel's exception gets through, for the debugger."""
-        backend = None if case.backend == "contract" else self._backend(case.backend)
+        backend = None if case.backend == "contract" else self.shelf.started(case.backend)
         kernel = backend._kernels[case.operator] if backend else None
-        watch = partial(self._watch, case, backend)
+        # Each set of dtypes may be compiled on its first call.
+        dtypes = (value for column, value in case.row.items() if column.endswith("dtype"))
+        first = self._first_cases.setdefault((backend, case.operator, *dtypes), case)
+        watch = partial(self._watch, case, backend, _FIRST_CALL_GRACE * (first is case))
         trial = Trial(
             case, all_operators()[case.operator], backend, kernel, watch, self._settings.save
         )
@@ -115,65 +107,17 @@ class Host:
 
     @contextmanager
     def _watch(
-        self, case: Case, backend: Backend | None, elements: int, fence: str
+        self, case: Case, backend: Backend | None, grace: float, elements: int, fence: str
     ) -> Iterator[None]:
-        modes = self._modes[backend] if backend else Modes()
         if self._clock:
-            first = self._first_cases.setdefault(
-                (backend, case.operator, case.row.get("dtype")), case
-            )
-            grace = _FIRST_CALL_GRACE if first is case else 0.0
             limit = case.timeout or _SECONDS + round(_SECONDS_AN_ELEMENT * elements)
             self._clock.start(limit, grace, fence)
-        modes.restore()
         try:
-            yield
+            with self.shelf.modes(backend):
+                yield
         finally:
-            modes.save()
-            self._plain.restore()
             if self._clock:
                 self._clock.stop()
-
-    def _load(self, source: str) -> list[Backend]:
-        if source not in self._sources:
-            if source in self._named and source not in BUILTIN_BACKENDS:
-                return [self._named[source]]
-            defined = len(all_operators()), len(FIXTURES)
-            self._sources[source] = self._adopt(loading.load(source, [*self._named]))
-            if defined != (len(all_operators()), len(FIXTURES)):
-                self._definers.append(source)
-        return self._sources[source]
-
-    def _adopt(self, backends: list[Backend]) -> list[Backend]:
-        for backend in backends:
-            if (
-                self._named.setdefault(backend.name, backend) is not backend
-                or backend.name == "contract"
-            ):
-                raise UsageError(f"two backends are named {backend.name!r}")
-            self._modes.setdefault(backend, Modes())  # as its import left them
-        self._plain.restore()
-        return backends
-
-    def _backend(self, name: str) -> Backend:
-        if name not in self._named:
-            self._load(name)
-        self._start(self._named[name])
-        return self._named[name]
-
-    def _start(self, backend: Backend) -> str:
-        if backend not in self._devices:
-            self._modes[backend].restore()
-            try:
-                self._devices[backend] = str(backend.start())
-            except Unavailable:
-                raise
-            except Exception as error:
-                raise loading.explained(f"the backend {backend.name}", error) from None
-            finally:
-                self._modes[backend].save()
-                self._plain.restore()
-        return self._devices[backend]
 
 
 def _invalid(error: Refused) -> BadRow:

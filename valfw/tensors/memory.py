@@ -45,8 +45,11 @@ def _arena(slot: int, size: int) -> _Arena:
     """Mapping memory costs more than a small case does, so recent arenas are kept."""
     if (slot, size) not in _arenas:
         kept = size + sum(length for _, length in _arenas)
-        while _arenas and (kept > max(_KEPT_BYTES, 4 * size) or len(_arenas) > _KEPT_ARENAS):
-            kept -= _arenas.popitem(last=False)[0][1]
+        # Those of the same size are likely to be this case's other tensors.
+        for key in [key for key in _arenas if key[1] != size]:
+            if kept > _KEPT_BYTES or len(_arenas) > _KEPT_ARENAS:
+                del _arenas[key]
+                kept -= key[1]
         _arenas[slot, size] = _Arena(size)
     _arenas.move_to_end((slot, size))
     return _arenas[slot, size]
