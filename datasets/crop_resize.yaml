@@ -23,6 +23,7 @@ oblong:
     - {x.shape: [3, 4, 7, 3], boxes.shape: [0, 4], crop_size: [2, 3]}
     - {x.shape: [3, 4, 7, 3], boxes.shape: [4, 4], crop_size: [1, 9]}
     - {x.shape: [3, 7, 4, 4], boxes.shape: [2, 4], crop_size: [9, 1]}
+    - {x.shape: [5, 5, 5, 5], boxes.shape: [5, 4], crop_size: [5, 5]}
     - {x.shape: [5, 13, 29, 17], boxes.shape: [9, 4], crop_size: [7, 3]}
     - {x.shape: [2, 6, 5, 67], boxes.shape: [5, 4], crop_size: [3, 4]}
     - {x.shape: [2, 8, 32, 64], boxes.shape: [4, 4], crop_size: [4, 32]}

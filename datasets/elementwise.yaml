@@ -5,7 +5,7 @@ shapes:
   concat:
     - shapes.edges
     - shapes.medium
-    - {shape: [[65537]], memory: stepped}
+    - shapes.thin_strided
     - combine: [shapes.essential, dtypes.other_floats]
 
 # For `vary: [memory, inplace]`.

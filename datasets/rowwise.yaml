@@ -30,7 +30,7 @@ paths:
 
 # The same along an outer axis, which has paths of its own.
 outer_paths:
-  {shape: [[9, 3], [2, 35, 64], [1031, 17]], dtype: [f16, bf16, f32, f64]}
+  shape: [[9, 3], [2, 35, 64], [1031, 17]]
 
 # For `vary: [memory]`.
 strided:

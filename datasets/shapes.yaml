@@ -34,6 +34,10 @@ empty:
 thin:
   shape: [[65537], [65537, 1], [2, 65537]]
 
+# The strided path has a launch of its own.
+thin_strided:
+  {shape: [[65537], [65537, 2]], memory: stepped}
+
 deep:
   shape: [[2, 3, 2, 3, 5], [2, 1, 3, 2, 2, 3]]
 

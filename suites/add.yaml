@@ -15,7 +15,7 @@ tests:
   RunLarge: {mode: nightly, dataset: {combine: [shapes.big, {dtype: [f16, f32, u8]}]}}
   Shapes:
     dataset:
-      concat: [shapes.edges, shapes.medium, {combine: [shapes.essential, dtypes.others]}]
+      concat: [shapes.edges, shapes.medium, shapes.thin_strided, {combine: [shapes.essential, dtypes.others]}]
   Broadcast:
     dataset: {concat: [broadcast.all, {combine: [broadcast.essential, dtypes.others]}]}
   BroadcastValues:

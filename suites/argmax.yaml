@@ -30,7 +30,8 @@ tests:
   Zeros:
     description: The two zeros are equal, so the first one wins.
     dataset: {combine: [dtypes.floats, {shape: [[9, 67]], axis: [0, 1], fill: [{choice: [-0.0, 0, -1]}]}]}
-  OuterValues: {dataset: {combine: [rowwise.outer_paths, {axis: -2, fill: [special, ties, negative]}]}}
+  OuterValues:
+    dataset: {combine: [rowwise.outer_paths, dtypes.all, {axis: -2, fill: [special, ties, negative]}]}
   Axes: {dataset: rowwise.axis}
   Strides: {dataset: rowwise.strided_axis, vary: [memory]}
   Values:

@@ -13,7 +13,7 @@ tests:
   Configuration:
     fixture: configure
     dataset: {zip: {shape: [[3, 5], []], to: [bf16, f64], out.dtype: [bf16, f64]}}
-  Shapes: {dataset: {combine: [shapes.edges, {to: [f16, bf16]}]}}
+  Shapes: {dataset: {combine: [{concat: [shapes.edges, shapes.thin_strided]}, {to: [f16, bf16]}]}}
   Strides: {dataset: {combine: [elementwise.strided, {to: f16}]}, vary: [memory]}
   EachPair:
     dataset: {combine: [dtypes.floats, {to: [f16, bf16, f32, f64]}]}

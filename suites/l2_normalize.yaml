@@ -41,7 +41,8 @@ tests:
     tests:
       Shapes: {dataset: {combine: [rowwise.paths, {axes: [[-1], [0]]}]}, vary: [inplace]}
       Strides: {dataset: {shape: [[3, 5, 9]], axes: [[-1], [0, 1]]}, vary: [memory]}
-  OuterValues: {dataset: {combine: [rowwise.outer_paths, {axes: [[-2]], fill: [special, scales]}]}}
+  OuterValues:
+    dataset: {combine: [rowwise.outer_paths, dtypes.floats, {axes: [[-2]], fill: [special, scales]}]}
   Random:
     mode: nightly
     dataset: {pairwise: [shapes.random, dtypes.floats, {axes: [[0], [-1]]}]}

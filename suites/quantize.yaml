@@ -39,7 +39,8 @@ tests:
       combine:
         - {shape: [[3, 67]], dtype: [f16, f32], scale: 0.25, fill: [uniform, ties]}
         - zip: {to: [i8, i8, u8, u8], zero_point: [-128, -5, 128, 255]}
-  Shapes: {dataset: {combine: [shapes.edges, {scale: 0.1, zero_point: 3, to: i8}]}}
+  Shapes:
+    dataset: {combine: [{concat: [shapes.edges, shapes.thin_strided]}, {scale: 0.1, zero_point: 3, to: i8}]}
   Strides:
     dataset: {combine: [elementwise.strided, {scale: 0.1, zero_point: 3, to: u8}]}
     vary: [memory]

@@ -54,7 +54,11 @@ tests:
   Columns:
     dataset: {shape: [[9, 21], [4099, 5]], dtype: [f16, bf16, f32, i8], axes: [[0]]}
     vary: [fill]
-  OuterValues: {dataset: {combine: [rowwise.outer_paths, {axes: [[-2]], fill: [special, positive]}]}}
+  OuterValues:
+    dataset:
+      combine:
+        - rowwise.outer_paths
+        - {dtype: [f16, bf16, f32, f64, i8, u8, i16, u16], axes: [[-2]], fill: [special, positive]}
   Whole:
     description: A sum of everything has a path of its own.
     dataset:

@@ -20,7 +20,8 @@ tests:
   Values: {dataset: rowwise.values, vary: [memory, fill, inplace]}
   LongRows: {dataset: rowwise.long, vary: [fill]}
   Columns: {dataset: rowwise.columns, vary: [fill]}
-  OuterValues: {dataset: {combine: [rowwise.outer_paths, {axis: -2, fill: [runs, large_mean]}]}}
+  OuterValues:
+    dataset: {combine: [rowwise.outer_paths, dtypes.floats, {axis: -2, fill: [runs, large_mean]}]}
   Masks:
     description: A blockwise kernel must survive whole blocks of -inf.
     dataset:
