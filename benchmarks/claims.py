@@ -31,6 +31,15 @@ def described(claim: str, got: Array, right: Array, inputs: list[Array]) -> Arra
         return positions(got.shape, match[2]) == number(match[1])
     if match := re.search(r"each is (\S+) times", claim):
         return np.isclose(got, right * float(match[1]), rtol=0.07, atol=0)
+    if match := re.search(r"each is within (\S+)%", claim):
+        return np.isclose(got, right, rtol=float(match[1]) / 100, atol=0)
+    if "on the edge of the last two axes" in claim:
+        rows, columns = np.indices(got.shape)[-2:]
+        return (rows % rows.max() == 0) | (columns % columns.max() == 0)
+    if claim.endswith("transposed"):
+        turned = (np.swapaxes(right, -1, -2), right.T)
+        same = any(np.allclose(got.ravel(), t.ravel(), 0.01, 0, equal_nan=True) for t in turned)
+        return np.full(got.shape, same)
     if match := re.search("only where an input is (.*)", claim):
         tests = {
             "NaN": np.isnan,
@@ -53,17 +62,14 @@ def described(claim: str, got: Array, right: Array, inputs: list[Array]) -> Arra
         "each is off by 1": np.abs(got - right) == 1,
         "only the sign of zero differs": (got == 0) & (right == 0),
         "only where NaN or an infinity is expected": ~np.isfinite(right),
-        "all are close": np.isclose(got, right, rtol=0.07, atol=0),
-    }.get(claim.partition(":")[0])
+    }.get(claim)
 
 
 def verify(message: str, inputs: list[str]) -> str:
     """Returns "true", "FALSE", "doubtful", "silent" (no diagnosis) or "unchecked"."""
     head, *claims = message.partition("\n")[0].split("; ")
     count, saved = re.search(f"{COUNT} of ", head), re.search(r"saved +(\S+)", message)
-    if not (count and saved):
-        return "unchecked"
-    if not claims:
+    if not (count and saved and claims):
         return "silent"
     with np.load(saved[1]) as tensors, np.errstate(all="ignore"):
         got, right = tensors["out"], tensors["out_expected"].astype(tensors["out"].dtype)

@@ -109,7 +109,7 @@ HOLES = np.where(np.eye(6) > 0, np.inf, X)
     [
         (X.T, [], "the result is the expected one, transposed"),
         (X * 2, [], "each is 2 times the expected value"),
-        (X + 40 * 2.0**-23, [], "all are close: at most 40.0 ULP off"),
+        (X + 40 * 2.0**-23, [], "each is within 0.00048%, and at most 40 ULP off"),
         (np.where(np.isinf(HOLES), 7, X), [HOLES], "only where an input is infinite"),
         (X[::-1], [X], ""),
     ],

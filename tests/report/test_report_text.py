@@ -75,7 +75,7 @@ def test_the_summary_hides_nothing():
         "1 skipped on mine: the device has no f64",
         "exp on mine adds to its error bound: ulp=2 rel=0.001 abs=0.5 mismatch=0.25",
         "error bound estimated, not derived: exp",
-        "1 weak case: a constant output would have passed",
+        "1 weak case: a constant output would have passed; `valfw audit` shows any gap",
         "the run is incomplete: some of its cases did not run",
     ]
 

@@ -1,6 +1,8 @@
 """What the wrong elements have in common. Each statement is checked, never guessed."""
 
+import math
 from collections.abc import Callable, Sequence
+from decimal import ROUND_UP, Context
 
 import numpy as np
 
@@ -37,10 +39,10 @@ def by_value(got: Array, right: Array, wrong: Array, dtype: DType, inputs: Seque
     if constant and np.unique(good).size >= 4 and abs(factor - 1) > 64 * eps:
         return f"each is {factor:.{max(3, int(-np.log10(eps)) - 1)}g} times the expected value"
     # A thousandth, or a few steps of a 16-bit type: more than that is no rounding problem.
-    if (np.abs(ratio - 1) <= max(2e-3, 8 * eps)).all():
-        return (
-            f"all are close: at most {(np.abs(bad - good) / ulp(good, dtype)).max():,.1f} ULP off"
-        )
+    if (worst := float(np.abs(ratio - 1).max())) <= max(2e-3, 8 * eps):
+        percent = Context(2, ROUND_UP).create_decimal(100 * worst)
+        steps = math.ceil((np.abs(bad - good) / ulp(good, dtype)).max())
+        return f"each is within {percent:f}%, and at most {steps:,} ULP off"
     return ""
 
 

@@ -71,7 +71,8 @@ def remarks(report: Report, tally: Tally) -> list[str]:
     if estimated := sorted({record.operator for record in cases if record.bound == "estimated"}):
         lines.append(f"error bound estimated, not derived: {some(estimated, 24)}")
     if weak := sum(record.weak for record in cases):
-        lines.append(f"{count(weak, 'weak case')}: a constant output would have passed")
+        hint = "a constant output would have passed; `valfw audit` shows any gap"
+        lines.append(f"{count(weak, 'weak case')}: {hint}")
     if isinstance(flaws := report.environment.get(FLAWS), list):
         lines += [f"partial merge: {flaw}" for flaw in flaws]
     elif not report.complete:

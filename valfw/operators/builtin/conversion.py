@@ -44,7 +44,7 @@ def _quantize_domain(_: str, d: Described) -> Domain:
 def quantize(x: Any, *, scale: float, zero_point: int, to: DType) -> Any:
     """x/scale in float32, rounded with ties to even, plus zero_point, saturated to `to`.
 
-    NaN is left open.
+    The division is correctly rounded, with no allowance. NaN is left open.
     """
     steps = np.rint(x.astype(np.float32) / np.float32(scale)).astype(np.float64)
     return np.clip(steps + zero_point, np.iinfo(to).min, np.iinfo(to).max).astype(to)
