@@ -28,6 +28,7 @@ PICT_ROWS = {
 PRODUCTS = """
 small: &small {a: {range: [10]}, b: {range: [10]}, c: {range: [10]}}
 huge: &huge {a: {range: [10_000]}, b: {range: [10_000]}, c: {range: [10_000]}}
+drawn_sample: {<<: *small, c: {range: [20]}, sample: 1000}
 small_sample: {<<: *small, sample: 1000}
 huge_sample: {<<: *huge, sample: 1000}
 """
@@ -49,12 +50,14 @@ def products(file: Path) -> list[tuple[str, float, float, float]]:
         "sample: 1000": lambda size: list(valfw.rows(f"{file}:{size}_sample")),
     }
     table = []
-    for name, job in jobs.items():
+    # All of 10^3 rows need no draw, so that peer is also given twice as many.
+    peers = [*((name, "small") for name in jobs), ("sample: 1000", "drawn")]
+    for name, peer in peers:
         small, huge = (
-            1e3 * min(timeit.repeat(partial(job, size), number=1, repeat=50))
-            for size in ("small", "huge")
+            1e3 * min(timeit.repeat(partial(jobs[name], size), number=1, repeat=50))
+            for size in (peer, "huge")
         )
-        table.append((name, small, huge, huge / small))
+        table.append((name + " of 2,000" * (peer == "drawn"), small, huge, huge / small))
     return table
 
 

@@ -36,7 +36,7 @@ def project(operators: list[str], m: Iterable[int], n: Iterable[int], backends: 
 
 
 def versus(title: str, ours: Cost, theirs: Cost, peer: str = "peer") -> None:
-    time, memory = (a / b for a, b in zip(ours, theirs, strict=True))
+    time, memory, _ = (a / b for a, b in zip(ours, theirs, strict=True))
     print(f"{title}: {ours}; {peer} {theirs}; time x{time:.2f}, memory x{memory:.2f}", flush=True)
 
 

@@ -1,6 +1,7 @@
 """Wall time and peak memory of a command, its child processes included. Linux only."""
 
 import contextlib
+import os
 import re
 import subprocess
 import sys
@@ -16,9 +17,11 @@ class Cost(NamedTuple):
     seconds: float
     # The sum of each process's own peak.
     mebibytes: float
+    # Processor time over wall time.
+    cores: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.mebibytes:.0f} MiB"
+        return f"{self.seconds:.2f} s, {self.mebibytes:.0f} MiB, {self.cores:.2f} cores busy"
 
 
 def pytest_cost(folder: Path, *arguments: str, repeats: int = 3) -> Cost:
@@ -30,7 +33,7 @@ def pytest_cost(folder: Path, *arguments: str, repeats: int = 3) -> Cost:
 def _cost(command: list[str], folder: Path) -> Cost:
     peaks: dict[int, int] = {}
     with tempfile.TemporaryFile() as log:
-        start = time.perf_counter()
+        start, before = time.perf_counter(), sum(os.times()[2:4])
         process = psutil.Popen(command, cwd=folder, stdout=log, stderr=log)
         while process.poll() is None:
             with contextlib.suppress(psutil.Error, OSError, TypeError):  # one has just ended
@@ -43,4 +46,4 @@ def _cost(command: list[str], folder: Path) -> Cost:
         if process.returncode:
             log.seek(0)
             raise subprocess.SubprocessError(log.read().decode()[-3000:])
-    return Cost(seconds, sum(peaks.values()) / 1024)
+    return Cost(seconds, sum(peaks.values()) / 1024, (sum(os.times()[2:4]) - before) / seconds)

@@ -5,17 +5,14 @@ from collections.abc import Iterator
 
 from valfw.audit.cases import suite_text
 from valfw.audit.verdicts import Audit, test_name
+from valfw.report.words import count
 
 _ORDER = ("caught", "n/a", "GAP")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def lines(audit: Audit) -> Iterator[str]:
     yield (
-        f"{audit.operator}: {counted(len(audit.cases), 'case')}, {len(audit.weak):,} weak; "
+        f"{audit.operator}: {count(len(audit.cases), 'case')}, {len(audit.weak):,} weak; "
         f"{audit.count('caught')} caught, {audit.count('GAP')} got through, "
         f"{audit.count('n/a')} not applicable"
     )
@@ -24,7 +21,7 @@ def lines(audit: Audit) -> Iterator[str]:
         yield f"  {status:<6}  {fault:<{width}}  {detail}"
     if audit.weak:
         tests = Counter(map(test_name, audit.weak)).most_common()
-        places = ", ".join(f"{count:,} in {test}" for test, count in tests)
+        places = ", ".join(f"{number:,} in {test}" for test, number in tests)
         yield f"  weak    a constant output would pass {places}"
     if audit.advice:
         yield "\n# Add these tests to the suite, or save them as another one."

@@ -3,9 +3,10 @@
 import click
 
 from valfw.audit.cases import Suites
-from valfw.audit.text import counted, lines
+from valfw.audit.text import lines
 from valfw.audit.verdicts import audit_operator
 from valfw.cli.project import options, project_settings, without_kernels
+from valfw.report.words import count
 
 _NOTHING_RAN = 5
 
@@ -27,6 +28,6 @@ def audit(suites: tuple[str, ...], **given: tuple[str, ...]) -> int:
         result = audit_operator(project, operator, tests)
         gaps += result.count("GAP")
         click.echo("\n".join(lines(result)) + "\n")
-    total = counted(gaps, "gap") if gaps else "no gap"
-    click.echo(f"{total} in {counted(len(found), 'operator')}, seed {project.settings.seed}")
+    total = count(gaps, "gap") if gaps else "no gap"
+    click.echo(f"{total} in {count(len(found), 'operator')}, seed {project.settings.seed}")
     return int(gaps > 0)

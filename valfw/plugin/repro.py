@@ -26,6 +26,9 @@ class Repro:
         self._options += [
             ["-o", o] for o in config.getoption("override_ini") or [] if "valfw_" in o
         ]
+        # A test that is named runs whatever its mode.
+        named = any("::" in argument for argument in config.option.file_or_dir)
+        self._mode = "all" if named else settings.mode
         self._tail = cache(self._tail_of)
         self._file = cache(self._file_of)
 
@@ -39,7 +42,7 @@ class Repro:
     def whole_suite(self, case: Case) -> str:
         """For a case that needs earlier calls, where it is not known which."""
         file = shlex.quote(self._file(case.id.partition("::")[0]))
-        return f"valfw run {file} --mode {self._settings.mode} {self._tail(case.backend)}"
+        return f"valfw run {file} --mode {self._mode} {self._tail(case.backend)}"
 
     def _file_of(self, file: str) -> str:
         path = self._settings.root / file
