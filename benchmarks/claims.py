@@ -24,6 +24,7 @@ def positions(shape: tuple[int, ...], axis: str) -> Array:
 
 def described(claim: str, got: Array, right: Array, inputs: list[Array]) -> Array | None:
     """The elements that a claim may be about, or None if it is of no known form."""
+    dtype, got, right = got.dtype, got.astype(float), right.astype(float)
     if match := re.search(f"in the (first|last) {COUNT} of {AXIS}", claim):
         at, count = positions(got.shape, match[3]), number(match[2])
         return at < count if match[1] == "first" else at > at.max() - count
@@ -33,6 +34,8 @@ def described(claim: str, got: Array, right: Array, inputs: list[Array]) -> Arra
         return np.isclose(got, right * float(match[1]), rtol=0.07, atol=0)
     if match := re.search(r"each is within (\S+)%", claim):
         return np.isclose(got, right, rtol=float(match[1]) / 100, atol=0)
+    if match := re.search(f"all are close: at most {COUNT} ULP", claim):
+        return np.abs(got - right) <= number(match[1]) * np.spacing(np.abs(right).astype(dtype))
     if "on the edge of the last two axes" in claim:
         rows, columns = np.indices(got.shape)[-2:]
         return (rows % rows.max() == 0) | (columns % columns.max() == 0)
@@ -74,12 +77,11 @@ def verify(message: str, inputs: list[str]) -> str:
     with np.load(saved[1]) as tensors, np.errstate(all="ignore"):
         got, right = tensors["out"], tensors["out_expected"].astype(tensors["out"].dtype)
         differs = (got != right) | (np.signbit(got) != np.signbit(right))
-        got, right = got.astype(float), right.astype(float)
         regions = [described(claim, got, right, [tensors[n] for n in inputs]) for claim in claims]
         if any(region is None for region in regions):
             return "unchecked"
         region = np.all(regions, 0)
-        gross = ~np.isclose(got, right, rtol=0.1, atol=0.1, equal_nan=True)
+        gross = ~np.isclose(got.astype(float), right, rtol=0.1, atol=0.1, equal_nan=True)
     if (differs & region).sum() < number(count[1]):
         return "FALSE"
     # A gross error elsewhere may be one that the contract leaves open, so it needs reading.

@@ -89,6 +89,7 @@ def marked(*index):
     ("mask", "words"),
     [
         (marked(..., slice(17, None)), "all are in the last 3 of the innermost axis"),
+        (marked(2, 3, slice(15)), ""),
         (marked(slice(None), 3), "all are at index 3 of axis 1"),
         (marked(5, 7, slice(18, None)), "all are in the last 2 of the whole tensor"),
         (~marked(..., slice(1, -1), slice(1, -1)), "all are on the edge of the last two axes"),
@@ -109,7 +110,8 @@ HOLES = np.where(np.eye(6) > 0, np.inf, X)
     [
         (X.T, [], "the result is the expected one, transposed"),
         (X * 2, [], "each is 2 times the expected value"),
-        (X + 40 * 2.0**-23, [], "each is within 0.00048%, and at most 40 ULP off"),
+        (X + 40 * 2.0**-23, [], "all are close: at most 40 ULP off"),
+        (X + 2.0**-12, [], "each is within 0.025%, and at most 2,048 ULP off"),
         (np.where(np.isinf(HOLES), 7, X), [HOLES], "only where an input is infinite"),
         (X[::-1], [X], ""),
     ],

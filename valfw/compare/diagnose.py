@@ -40,8 +40,10 @@ def by_value(got: Array, right: Array, wrong: Array, dtype: DType, inputs: Seque
         return f"each is {factor:.{max(3, int(-np.log10(eps)) - 1)}g} times the expected value"
     # A thousandth, or a few steps of a 16-bit type: more than that is no rounding problem.
     if (worst := float(np.abs(ratio - 1).max())) <= max(2e-3, 8 * eps):
-        percent = Context(2, ROUND_UP).create_decimal(100 * worst)
         steps = math.ceil((np.abs(bad - good) / ulp(good, dtype)).max())
+        if worst < 1e-5:
+            return f"all are close: at most {steps:,} ULP off"
+        percent = Context(2, ROUND_UP).create_decimal(100 * worst)
         return f"each is within {percent:f}%, and at most {steps:,} ULP off"
     return ""
 
@@ -86,10 +88,10 @@ def by_place(wrong: Array, axis_names: str = "", again: Array | None = None) -> 
     ]
     # Each candidate holds every wrong element: its size, and what to call it.
     places = [(wrong.size - int(wrong.argmax()), "in the last {size:,} of the whole tensor")]
-    for axis, (indices, n) in enumerate(zip(hit, wrong.shape, strict=True)):
-        name = f"axis {axis_names[axis]}" if axis_names else f"axis {axis}"
-        if axis == wrong.ndim - 1 and not axis_names:
-            name = "the innermost axis"
+    names = [f"axis {name}" for name in axis_names or range(wrong.ndim)]
+    if not axis_names:
+        names[-1] = "the innermost axis"
+    for name, indices, n in zip(names, hit, wrong.shape, strict=True):
         layer, first, last = wrong.size // n, int(indices[0]), int(indices[-1])
         places.append((layer * (n - first), f"in the last {n - first:,} of {name}"))
         places.append((layer * (last + 1), f"in the first {last + 1:,} of {name}"))
@@ -100,7 +102,10 @@ def by_place(wrong: Array, axis_names: str = "", again: Array | None = None) -> 
             (wrong.size - wrong[..., 1:-1, 1:-1].size, "on the edge of the last two axes")
         )
     size, place = min(places, key=lambda candidate: candidate[0])
-    if 2 * size > wrong.size or (size != count and (size / wrong.size) ** count > _CHANCE):
+    # The elements of a row often go wrong together, so across rows each row counts once.
+    across = any(place.endswith(name) for name in names[:-1])
+    trials = int(wrong.any(axis=-1).sum()) if across else count
+    if 2 * size > wrong.size or (size != count and (size / wrong.size) ** trials > _CHANCE):
         return ""
     return f"{subject} {place.format(size=size)}"
 
