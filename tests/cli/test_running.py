@@ -135,6 +135,23 @@ def test_the_one_earlier_call_that_matters_is_found_among_many(project):
     assert project.shell(failed["repro"]).returncode == 1
 
 
+def test_a_long_run_keeps_one_report_a_case(project):
+    project.write(
+        "suites/exp.yaml",
+        "{operator: exp, tests: {Run: {dataset: {n: {range: [700]}, let: {shape: '[n]'}}}}}",
+    )
+    project.write(
+        "conftest.py",
+        """
+        def pytest_terminal_summary(terminalreporter):
+            print("kept", sum(map(len, terminalreporter.stats.values())))
+        """,
+    )
+    done = project.shell("pytest suites --valfw-backend=numpy")
+    assert "700 passed" in done.text
+    assert "kept 700" in done.text
+
+
 def test_a_failure_that_does_not_come_back_stays_failed(project):
     project.kernels("""
         import os

@@ -75,6 +75,17 @@ def test_each_special_value_gets_a_slice_of_its_own_along_the_reduced_axis():
         assert found.any()
 
 
+def test_a_special_integer_is_the_only_one_in_its_row():
+    data = fill({"special": [255]}, (8, 5000), "u8")
+    assert (data == 255).sum(axis=1).tolist() == [1] * 8
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_special_nans_have_both_signs(dtype):
+    data = fill("special", (16, 5), dtype)
+    assert set(np.signbit(data[np.isnan(data)])) == {False, True}
+
+
 def test_bounds_are_kept_after_rounding():
     data = fill({"uniform": [0.5, 1]}, (20000,), "bf16").astype(np.float64)
     assert (data.min(), data.max()) == (0.5, 1 - 2**-8)
