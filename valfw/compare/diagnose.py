@@ -10,6 +10,7 @@ from valfw.tensors.dtypes import Array, DType, format_of, is_float, ulp
 
 # A place is named only if this many wrong elements would rarely fall in it by chance.
 _CHANCE = 1e-4
+AT_SPECIALS = "only where an input is"
 
 
 def by_value(got: Array, right: Array, wrong: Array, dtype: DType, inputs: Sequence[Array]) -> str:
@@ -21,7 +22,7 @@ def by_value(got: Array, right: Array, wrong: Array, dtype: DType, inputs: Seque
         return "the result is the expected one, transposed"
     for name, marks in _special_inputs(inputs):
         if marks[wrong].all() and _telling(wrong, marks):
-            return f"only where an input is {name}"
+            return f"{AT_SPECIALS} {name}"
     if np.isfinite(good).all():
         for name, marks in (("NaN", np.isnan(bad)), ("infinite", np.isinf(bad)), ("0", bad == 0)):
             if marks.all():
@@ -105,7 +106,8 @@ def by_place(wrong: Array, axis_names: str = "", again: Array | None = None) -> 
     # The elements of a row often go wrong together, so across rows each row counts once.
     across = any(place.endswith(name) for name in names[:-1])
     trials = int(wrong.any(axis=-1).sum()) if across else count
-    if 2 * size > wrong.size or (size != count and (size / wrong.size) ** trials > _CHANCE):
+    filled = size == count and wrong.size >= 8
+    if 2 * size > wrong.size or not (filled or (size / wrong.size) ** trials <= _CHANCE):
         return ""
     return f"{subject} {place.format(size=size)}"
 
