@@ -69,8 +69,10 @@ def compare() -> None:
 def small() -> None:
     folder = project(["exp"], range(1, 51), range(1, 101), ["numpy"])
     race("5,000 small cases", folder)
-    explaining = pytest_cost(folder, "suites", "--valfw-save=saved", "--valfw-report-json=r.json")
-    bare = pytest_cost(folder, "suites", "--valfw-no-shrink")
+    ways = ["--valfw-save=saved", "--valfw-report-json=r.json"], ["--valfw-no-shrink"]
+    # In turns, since the difference is smaller than the machine's drift.
+    turns = [[pytest_cost(folder, "suites", *way, repeats=1) for way in ways] for _ in range(5)]
+    explaining, bare = map(min, zip(*turns, strict=True))
     versus("the same, ready to shrink, save and report", explaining, bare, "without")
 
 
