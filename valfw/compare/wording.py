@@ -46,13 +46,11 @@ def worst_line(
     text += f", expected {number(nearest)}"
     if inputs:
         text += f" ({', '.join(f'{name} = {number(v)}' for name, v in inputs.items())})"
-    if got.flat[flat] == 0 == nearest:
+    if got.flat[flat] == 0 == nearest and np.signbit(got.flat[flat]) != np.signbit(nearest):
         return f"{text}, and the sign of zero counts"
     [low], [high] = expected.limits(index)
     if not low < high:
-        return (
-            f"{text}, allowed {'no error beyond that rounding' if expected.range else 'no error'}"
-        )
+        return f"{text}, allowed no error{' beyond that rounding' * bool(expected.range)}"
     reach = float(max(high - float(nearest), float(nearest) - low))
     if not np.isfinite(reach):
         return f"{text}, allowed {low:.8g} to {high:.8g}"
