@@ -72,8 +72,10 @@ def verify(message: str, inputs: list[str]) -> str:
     """Returns "true", "FALSE", "doubtful", "silent" (no diagnosis) or "unchecked"."""
     head, *claims = message.partition("\n")[0].split("; ")
     count, saved = re.search(f"{COUNT} of ", head), re.search(r"saved +(\S+)", message)
-    if not (count and saved and claims):
+    if not claims:
         return "silent"
+    if not (count and saved):
+        return "unchecked"
     with np.load(saved[1]) as tensors, np.errstate(all="ignore"):
         got, right = tensors["out"], tensors["out_expected"].astype(tensors["out"].dtype)
         differs = (got != right) | (np.signbit(got) != np.signbit(right))
