@@ -25,3 +25,8 @@ def misalignment(x: Array, boundary: int) -> int:
 
 def round_up(n: int, step: int) -> int:
     return -(-n // step) * step
+
+
+def in_body(x: Array, width: int) -> Array:
+    """Which elements a flat loop handles in whole vectors."""
+    return np.arange(x.size).reshape(x.shape) < x.size - x.size % width

@@ -39,10 +39,10 @@ class Repro:
             names.append(shlex.quote(f"{self._file(file)}::{name}"))
         return f"valfw run {' '.join(names)} {self._tail(case.backend)}"
 
-    def whole_suite(self, case: Case) -> str:
+    def whole_suite(self, case_id: str, backend: str) -> str:
         """For a case that needs earlier calls, where it is not known which."""
-        file = shlex.quote(self._file(case.id.partition("::")[0]))
-        return f"valfw run {file} --mode {self._mode} {self._tail(case.backend)}"
+        file = shlex.quote(self._file(case_id.partition("::")[0]))
+        return f"valfw run {file} --mode {self._mode} {self._tail(backend)}"
 
     def _file_of(self, file: str) -> str:
         path = self._settings.root / file

@@ -110,8 +110,7 @@ class Results:
                 first.reproduces, first.needs = finding.reproduces, finding.needs
                 first.shrunk = finding.shrunk and jsonable(finding.shrunk)
                 for record in group.records if finding.after else ():
-                    case = msgspec.structs.replace(replay.case, id=record.id)
-                    record.repro = repro.whole_suite(case)
+                    record.repro = repro.whole_suite(record.id, record.backend)
                 if 0 < len(finding.after) <= _MOST_IDS:
                     first.repro = repro.command([*finding.after, replay.case])
         except KeyboardInterrupt:

@@ -4,17 +4,12 @@ import numpy as np
 
 from benchmarks import plain
 from benchmarks.faults import DENSE, DENSE_F32, fault
-from benchmarks.faults.pointers import as_dense, misalignment, raw
+from benchmarks.faults.pointers import as_dense, in_body, misalignment, raw
 from benchmarks.plain import F32, Array
 
 UNALIGNED = {"memory": ["contiguous", "offset"]}
 FORWARDS = {"memory": ["contiguous", "padded", "stepped"]}
 PLANS: dict[tuple[object, ...], tuple[bool, ...]] = {}
-
-
-def in_body(x: Array, width: int) -> Array:
-    """Which elements a flat loop handles in whole vectors."""
-    return np.arange(x.size).reshape(x.shape) < x.size - x.size % width
 
 
 @fault("exp", "saturation", dtypes=["f32", "f64"], **DENSE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import plain
 from benchmarks.faults import DENSE, DENSE_F32, fault
-from benchmarks.faults.pointers import as_dense, raw
+from benchmarks.faults.pointers import as_dense, in_body, raw
 from benchmarks.plain import BF16, F32, Array
 
 Perm = tuple[int, ...]
@@ -17,7 +17,7 @@ ZERO_POINTS: dict[tuple[object, ...], int] = {}
 
 def in_tail(x: Array, width: int) -> Array:
     """Which elements a flat loop has left after its whole vectors, if it had any."""
-    return (np.arange(x.size).reshape(x.shape) >= x.size - x.size % width) & (x.size > width)
+    return ~in_body(x, width) & (x.size > width)
 
 
 @fault("transpose", "attributes", **DENSE_F32)

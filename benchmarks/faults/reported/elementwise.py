@@ -6,17 +6,12 @@ import numpy as np
 
 from benchmarks import plain
 from benchmarks.faults import DENSE, DENSE_F32, fault
-from benchmarks.faults.pointers import as_dense, misalignment, raw
+from benchmarks.faults.pointers import as_dense, in_body, misalignment, raw
 from benchmarks.plain import BF16, F32, Array, wide
 
 HALVES = ["f16", "bf16"]
 UNIT_STRIDE = ["contiguous", "offset"]
 TABLES: dict[tuple[Any, ...], Array] = {}
-
-
-def body(x: Array, lanes: int) -> Array:
-    """True where an element falls in a whole vector, and False in the scalar remainder."""
-    return (np.arange(x.size) < x.size - x.size % lanes).reshape(x.shape)
 
 
 @fault("exp", "overflow", **DENSE_F32)
@@ -40,7 +35,7 @@ def log_vector_body_misreads_subnormals(x: Array, out: Array, *, bug: bool) -> N
     if bug:
         tiny = np.finfo(x.dtype).tiny
         # The implicit leading bit is set whatever the exponent field holds.
-        x = np.where(body(x, 8) & (x > 0) & (x < tiny), (x + tiny) / 2, x)
+        x = np.where(in_body(x, 8) & (x > 0) & (x < tiny), (x + tiny) / 2, x)
     out[...] = plain.log(x)
 
 
@@ -67,7 +62,7 @@ def sqrt_stores_whole_last_half_pair(x: Array, out: Array, *, bug: bool) -> None
 @fault("tanh", "overflow", dtypes=["f32"], memory=UNIT_STRIDE)
 def tanh_scalar_remainder_cancels_near_zero(x: Array, out: Array, *, bug: bool) -> None:
     naive = np.copysign(1 - 2 / (np.exp(2 * np.abs(x)) + 1), x)
-    out[...] = np.where(body(x, 4), plain.tanh(x), naive) if bug else plain.tanh(x)
+    out[...] = np.where(in_body(x, 4), plain.tanh(x), naive) if bug else plain.tanh(x)
 
 
 @fault("tanh", "special")
@@ -107,7 +102,7 @@ def add_vector_body_saturates(a: Array, b: Array, out: Array, *, bug: bool) -> N
     result = plain.add(a, b)
     if bug and a.shape == b.shape and a.itemsize < 4:
         clipped = plain.saturate(a.astype(np.int32) + b, a.dtype)
-        result = np.where(body(a, 32 // a.itemsize), clipped, result)
+        result = np.where(in_body(a, 32 // a.itemsize), clipped, result)
     out[...] = result
 
 
