@@ -78,8 +78,9 @@ class TestTorch:
         nn.gelu(torch.ones(2), out=out)
         assert out.tolist() == [0, 0]
 
-    def test_gelu_of_infinity_is_nan(self, torch, nn):
-        assert nn.gelu(torch.tensor([inf, inf])).isnan().all()
+    def test_gelu_of_infinity_is_nan_with_avx512_alone(self, torch, nn):
+        avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+        assert nn.gelu(torch.tensor([inf, inf])).isnan().all() == avx512
 
     def test_softmax_rounds_twice_along_an_outer_axis(self, torch):
         x = torch.tensor([[0, 0], [2, 2]]).half()

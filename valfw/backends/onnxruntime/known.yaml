@@ -16,6 +16,11 @@
     Its approximation underflows for tiny inputs: tanh(1e-42) is 8.6e-43, and the smallest normal
     number is 28 ULP off.
 
+- operator: softmax
+  where: dtype == "f32" and x.fill in ["magnitudes", "scales", "negative"]
+  check: values
+  reason: With AVX2 it flushes subnormal results, so softmax([0, -90]) ends in 0, not 8.2e-40.
+
 - operator: layer_norm
   where: dtype == "f64" and epsilon != 0 and log2(epsilon) % 1 != 0
   check: values
