@@ -14,7 +14,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 import valfw
-from valfw.spec.pairwise import cover
+from valfw.datasets.pairwise import cover
 
 # Each model's factor sizes, and the number of rows that PICT takes for it.
 PICT_ROWS = {

@@ -8,7 +8,7 @@ from collections import Counter
 from benchmarks import claims
 from benchmarks.drive import ROOT, Case, environment, headline, run_twins, share
 from benchmarks.faults import Fault, load
-from valfw.fixtures.description import Description
+from valfw.harness.description import Description
 from valfw.operators.registry import find_operator
 
 

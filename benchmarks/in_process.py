@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 
 from benchmarks.drive import ROOT
-from valfw.runner.host import Host
+from valfw.planning.plan import Plan, Planned
 from valfw.settings import Settings
-from valfw.spec.plan import Plan, Planned
+from valfw.worker.worker import Worker
 
 
 def twins(names: Iterable[str]) -> list[str]:
@@ -17,9 +17,9 @@ def twins(names: Iterable[str]) -> list[str]:
 
 def precommit(
     sources: Iterable[str], seed: int, shard: tuple[int, int] | None = None
-) -> tuple[Host, Iterator[Planned]]:
+) -> tuple[Worker, Iterator[Planned]]:
     settings = Settings(ROOT, ROOT, backends=(*sources,), mode="precommit", seed=seed, shard=shard)
-    host = Host(settings)
+    host = Worker(settings)
     plan = Plan(settings, host.catalog(), host.infer)
     tests = (test for path in sorted(ROOT.glob("suites/*.yaml")) for test in plan.suite(path))
     return host, (case for _, planned in tests for case in planned)

@@ -9,8 +9,8 @@ from tabulate import tabulate
 from benchmarks.drive import share
 from benchmarks.faults import load
 from benchmarks.in_process import precommit, twins
-from valfw.case import Allowance, Case
-from valfw.runner.host import Host
+from valfw.model.case import Allowance, Case
+from valfw.worker.worker import Worker
 
 # Relative and absolute, by the output's dtype. The first are torch.testing.assert_close's.
 FIXED = {
@@ -26,7 +26,7 @@ TOLERANCES = ("auto", *FIXED)
 CORRECT = ("benchmarks.correct", "torch", "onnxruntime")
 
 
-def under(tolerance: str, host: Host, case: Case) -> Case:
+def under(tolerance: str, host: Worker, case: Case) -> Case:
     """The rows, the data and the elements that a contract leaves open stay as they are."""
     pair = FIXED.get(tolerance, {}).get(host.infer(case.operator, case.row).dtypes["out"])
     return replace(case, tolerance=Allowance(rel=pair[0], abs=pair[1])) if pair else case

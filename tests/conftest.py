@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import valfw
-from valfw.case import Case
-from valfw.runner.host import Host
+from valfw.model.case import Case
 from valfw.settings import Settings
+from valfw.worker.worker import Worker
 
 
 class Project:
@@ -68,8 +68,8 @@ def attempt(tmp_path):
         backend = backend or valfw.Backend("mine")
         register = backend.function if options.pop("returns", False) else backend.kernel
         register(operator, **options)(code)
-        host = Host(Settings(tmp_path, tmp_path))
-        host.shelf.adopt([backend])
+        host = Worker(Settings(tmp_path, tmp_path))
+        host.backends.adopt([backend])
         return host.execute(Case("id", operator, backend.name, fixture, row, allowed))
 
     return run

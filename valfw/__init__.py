@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from valfw.backends.base import Backend, View
     from valfw.backends.opencl_backend import OpenCLBackend
     from valfw.backends.torch_backend import TorchBackend
+    from valfw.datasets.api import parametrize, rows
     from valfw.errors import Unavailable, Unsupported, ValfwError
     from valfw.fixtures.registry import fixture
     from valfw.operators.custom import operator
-    from valfw.spec.api import parametrize, rows
     from valfw.tensors.info import TensorInfo
 
 __all__ = [
@@ -43,8 +43,8 @@ _HOMES = {
     "View": "backends.base",
     "fixture": "fixtures.registry",
     "operator": "operators.custom",
-    "parametrize": "spec.api",
-    "rows": "spec.api",
+    "parametrize": "datasets.api",
+    "rows": "datasets.api",
 }
 
 

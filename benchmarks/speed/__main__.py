@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.speed.measure import Cost, pytest_cost
-from valfw.case import Allowance
 from valfw.compare.judge import Expected, judge
+from valfw.model.case import Allowance
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]

@@ -27,7 +27,7 @@ OPERATORS = {
 
 
 def run(name, operator, inputs, attributes):
-    backend = importlib.import_module(f"valfw.backends.{name}").backend
+    backend = importlib.import_module(f"valfw.kernels.{name}").backend
     kernel, out = backend._kernels[operator].code, np.empty_like(inputs[0])
     if name != "opencl":
         kernel(*inputs, out, **attributes)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from valfw.runner.host import Host
+from valfw.planning.plan import Plan
 from valfw.settings import Settings
-from valfw.spec.plan import Plan
+from valfw.worker.worker import Worker
 
 ROOT = Path(__file__).parents[2]
 
@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module")
 def suites():
     settings = Settings(ROOT, ROOT, backends=("contract", "numpy"))
-    host = Host(settings)
+    host = Worker(settings)
     plan = Plan(settings, host.catalog(), host.infer)
     found = {path.stem: [*plan.suite(path)] for path in ROOT.glob("suites/*.yaml")}
     assert found.keys() == plan.catalog.backends["numpy"].offers.keys()

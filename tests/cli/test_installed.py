@@ -16,7 +16,7 @@ def test_the_wheel_runs_the_built_in_suites_in_an_empty_folder(project, tmp_path
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--target", site, ROOT], check=True, capture_output=True)
     project.env["PYTHONPATH"] = str(site)
-    where = project.shell("python -c 'from valfw.spec.library import BUILTIN; print(BUILTIN)'")
+    where = project.shell("python -c 'from valfw.datasets.library import BUILTIN; print(BUILTIN)'")
     assert where.stdout.strip() == str(site / "valfw" / "builtin")
 
     project.kernels("backend.function('exp', dtypes=['f16'])(lambda x: x)")

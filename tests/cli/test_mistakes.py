@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from valfw.errors import SpecError
-from valfw.runner.host import Host
+from valfw.planning.plan import Plan
 from valfw.settings import Settings
-from valfw.spec.plan import Plan
-from valfw.spec.schema import schema_text
+from valfw.suites.schema import schema_text
+from valfw.worker.worker import Worker
 
 ROOT = Path(__file__).parents[2]
 
@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 def cases(project, monkeypatch):
     monkeypatch.chdir(project.path)
     settings = Settings(project.path, project.path, backends=("contract", "numpy"))
-    host = Host(settings)
+    host = Worker(settings)
 
     def read(content):
         path = project.path / "s.yaml"

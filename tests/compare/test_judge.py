@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from valfw.case import Allowance
 from valfw.compare import diagnose
 from valfw.compare.judge import BLOCK, Expected, judge
+from valfw.model.case import Allowance
 
 F32 = np.dtype(np.float32)
 

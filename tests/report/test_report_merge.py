@@ -5,7 +5,7 @@ from valfw.errors import SpecError
 from valfw.report.changes import change_lines, compare
 from valfw.report.merge import merge
 from valfw.report.model import Known, Shard
-from valfw.report.text import stale_entries, summary_lines
+from valfw.report.terminal import stale_entries, summary_lines
 
 
 def shard(index, count=2, case=None, **fields):

@@ -89,6 +89,6 @@ def test_links_and_pipes_are_written_through(tmp_path):
 
 
 def test_what_every_run_imports_is_light():
-    code = "import sys, valfw.report.store, valfw.report.text; print(*sys.modules)"
+    code = "import sys, valfw.report.store, valfw.report.terminal; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pytest", "jinja2", "yaml", "tabulate"} & set(loaded)

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_up_reports import SAMPLE, record, report
 
+from valfw.report.formatting import flow
 from valfw.report.groups import group_failures
 from valfw.report.model import Known
 from valfw.report.store import read_report
-from valfw.report.text import failure_text, stale_entries, summary_lines
-from valfw.report.words import flow
+from valfw.report.terminal import failure_text, stale_entries, summary_lines
 
 
 def text_of(*records):

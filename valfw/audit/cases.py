@@ -10,13 +10,13 @@ import yaml
 from msgspec.structs import replace
 
 from valfw.audit.remedies import Proposal
-from valfw.case import Case, Row
-from valfw.runner.host import Host
+from valfw.model.case import Case, Row
+from valfw.planning.expand import checked
+from valfw.planning.plan import Plan, Planned
 from valfw.settings import Settings
-from valfw.spec.expand import checked
-from valfw.spec.locate import select
-from valfw.spec.plan import Plan, Planned
-from valfw.spec.suites import Test
+from valfw.suites.locate import select
+from valfw.suites.reader import Test
+from valfw.worker.worker import Worker
 
 
 class Tests(NamedTuple):
@@ -39,7 +39,7 @@ class Suites:
         self.settings = dataclasses.replace(
             settings, backends=("valfw.audit.fatal",), known=(), shard=None, save=None
         )
-        host = Host(self.settings)
+        host = Worker(self.settings)
         catalog = host.catalog()
         # Any of these backends offers every row, and one copy of each case is enough.
         one = dict([*catalog.backends.items()][:1])

@@ -5,14 +5,14 @@ import tracemalloc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from valfw.case import Row
-from valfw.catalog import Inferred
 from valfw.errors import BadRow
-from valfw.fixtures.description import Description
-from valfw.fixtures.problem import problem_for
+from valfw.harness.data import data_for
+from valfw.harness.description import Description
+from valfw.model.case import Row
+from valfw.model.catalog import Inferred
+from valfw.model.ids import row_id
 from valfw.operators.contract import Operator
-from valfw.spec.ids import row_id
-from valfw.spec.values import kind_of
+from valfw.syntax.values import kind_of
 
 # A test, as its YAML reads.
 Proposal = dict[str, Any]
@@ -45,7 +45,7 @@ class Stock:
             shapes = self._infer(self.operator.name, row).shapes
             small = max(map(math.prod, shapes.values())) <= _MOST_ELEMENTS
             if small and not self.operator.output:  # zeros passed, but its indices may not
-                problem_for(Description(self.operator, row), seed=0)
+                data_for(Description(self.operator, row), seed=0)
         except BadRow:
             return False
         return small

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from valfw.audit.cases import suite_text
 from valfw.audit.verdicts import Audit, test_name
-from valfw.report.words import count
+from valfw.report.formatting import count
 
 _ORDER = ("caught", "n/a", "GAP")
 

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from valfw.audit.call import Call, plant
 from valfw.audit.fault import Fault
 from valfw.backends.base import Backend
-from valfw.case import Case, Outcome
+from valfw.engine.supervisor import Supervisor
 from valfw.errors import BadRow, Failed, Refused, SpecError
 from valfw.fixtures.run import run
-from valfw.fixtures.trial import Trial
+from valfw.harness.context import CaseContext
+from valfw.model.case import Case, Outcome
 from valfw.operators.contract import Operator
-from valfw.runner.runner import Runner
 from valfw.settings import Settings
 
 # The backends of `valfw.audit.fatal`, and the check that must catch each.
@@ -65,7 +65,7 @@ def sweep(operator: Operator, cases: Iterable[Case], faults: Sequence[Fault]) ->
 def sweep_fatal(settings: Settings, cases: Sequence[Case]) -> dict[str, Catch]:
     """The faults that need a process of their own, which dies once for each."""
     caught = {}
-    with Runner(settings) as runner:
+    with Supervisor(settings) as runner:
         for name, check in FATAL.items():
             for case in [cases[0], *cases] if name == "hang" else cases:
                 timeout = _HANG_SECONDS if name == "hang" else case.timeout
@@ -85,7 +85,7 @@ def _runner(
     def execute(case: Case) -> Outcome:
         try:
             with np.errstate(all="ignore"):
-                return run(Trial(case, operator, backend, kernel, lambda *_: nullcontext()))
+                return run(CaseContext(case, operator, backend, kernel, lambda *_: nullcontext()))
         except Failed as failure:
             return Outcome("failed", failure.check, str(failure))
         except (BadRow, Refused) as error:

@@ -11,10 +11,10 @@ from valfw.audit.faults import faults_for
 from valfw.audit.faults.effects import HINT
 from valfw.audit.remedies import Proposal, Stock
 from valfw.audit.trials import FATAL, Catch, sweep, sweep_fatal
-from valfw.case import Case
 from valfw.errors import SpecError
+from valfw.model.case import Case
+from valfw.model.ids import row_id
 from valfw.operators.registry import all_operators
-from valfw.spec.ids import row_id
 
 
 class Verdict(NamedTuple):

@@ -1,1 +1,1 @@
-"""The Backend class, and the built-in backends."""
+"""The classes that users' backends are made from. They run in the worker."""

@@ -8,9 +8,9 @@ from typing import Any, Literal, TypedDict
 import msgspec
 import numpy as np
 
-from valfw.case import Allowance
-from valfw.catalog import Offer, Signature
 from valfw.errors import suggest
+from valfw.model.case import Allowance
+from valfw.model.catalog import Capabilities, Signature
 from valfw.names import LAYOUTS, MEMORY_FORMS, choose, dtype_name
 from valfw.operators.registry import find_operator
 
@@ -34,7 +34,7 @@ class Options(TypedDict, total=False):
 @dataclass(frozen=True, eq=False)
 class Kernel:
     code: Code
-    offer: Offer
+    offer: Capabilities
     validate: Code | Literal["raises"] | None
     # `validate` takes the descriptions of the outputs too.
     validates_outputs: bool
@@ -90,7 +90,9 @@ def declare(
     )
 
 
-def _offer(signature: Signature, options: Options, returns: bool, forms: tuple[str, ...]) -> Offer:
+def _offer(
+    signature: Signature, options: Options, returns: bool, forms: tuple[str, ...]
+) -> Capabilities:
     if returns and options.get("inplace"):
         raise ValueError("a function returns its result, so it cannot be inplace")
     first = signature.inputs[0]
@@ -106,7 +108,7 @@ def _offer(signature: Signature, options: Options, returns: bool, forms: tuple[s
         allowances = msgspec.convert(options.get("tolerance") or {}, dict[Any, Allowance])
     except msgspec.ValidationError as error:
         raise ValueError(f"tolerance is like {{'f32': {{'ulp': 8}}}}: {error}") from None
-    return Offer(
+    return Capabilities(
         dtypes=dtypes | {first: tuple(d for d in signature.dtypes if d in dtypes.get(first, [d]))},
         memory={
             name: tuple(form for form in memory.get(name, forms) if form in forms)

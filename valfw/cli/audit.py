@@ -6,7 +6,7 @@ from valfw.audit.cases import Suites
 from valfw.audit.text import lines
 from valfw.audit.verdicts import audit_operator
 from valfw.cli.project import options, project_settings, without_kernels
-from valfw.report.words import count
+from valfw.report.formatting import count
 
 _NOTHING_RAN = 5
 

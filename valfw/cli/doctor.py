@@ -6,11 +6,11 @@ from dataclasses import replace
 import click
 from tabulate import tabulate
 
-from valfw.case import Case
 from valfw.cli.project import options, project_settings, without_kernels
+from valfw.engine.supervisor import Supervisor
 from valfw.errors import UsageError
+from valfw.model.case import Case
 from valfw.names import BUILTIN_BACKENDS
-from valfw.runner.runner import Runner
 from valfw.settings import Settings
 
 
@@ -36,7 +36,7 @@ def doctor(**given: tuple[str, ...]) -> int:
 def _examine(settings: Settings) -> Iterator[tuple[str, str, str]]:
     """Each in a process of its own, so that one that crashes on import hides no other."""
     [source] = settings.backends
-    with Runner(settings) as runner:
+    with Supervisor(settings) as runner:
         try:
             backends = runner.catalog().backends
         except UsageError as error:

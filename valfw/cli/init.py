@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from valfw.errors import UsageError
-from valfw.spec.schema import schema_text
+from valfw.suites.schema import schema_text
 
 _SCAFFOLD = Path(__file__).with_name("scaffold")
 _OPERATOR = "leaky_relu"

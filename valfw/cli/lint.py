@@ -11,15 +11,15 @@ from pathlib import Path
 import click
 
 from valfw.cli.project import options, planning, project_settings, without_kernels
+from valfw.datasets.library import SUFFIXES, Library
 from valfw.errors import SpecError
-from valfw.report.words import count
-from valfw.spec.document import load
-from valfw.spec.expand import expand, require_rows
-from valfw.spec.known import read_known, unknown_name
-from valfw.spec.library import SUFFIXES, Library
-from valfw.spec.locate import select
-from valfw.spec.plan import Plan
-from valfw.spec.suites import Test
+from valfw.planning.expand import expand, require_rows
+from valfw.planning.plan import Plan
+from valfw.report.formatting import count
+from valfw.suites.known import read_known, unknown_name
+from valfw.suites.locate import select
+from valfw.suites.reader import Test
+from valfw.syntax.document import load
 
 # Of each test or dataset, this many rows are tried against the operator's rules or evaluated.
 _ROWS_TRIED = 2000

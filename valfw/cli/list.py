@@ -5,9 +5,9 @@ import sys
 
 import click
 
-from valfw.case import Case, jsonable
 from valfw.cli.project import options, planning, project_settings
-from valfw.spec.locate import select
+from valfw.model.case import Case, jsonable
+from valfw.suites.locate import select
 
 
 @click.command("list")

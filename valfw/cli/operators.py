@@ -5,10 +5,10 @@ import inspect
 import click
 from tabulate import tabulate
 
-from valfw.catalog import Attribute, Signature
 from valfw.cli.project import options, project_settings, without_kernels
+from valfw.engine.supervisor import Supervisor
 from valfw.errors import UsageError, suggest
-from valfw.runner.runner import Runner
+from valfw.model.catalog import Attribute, Signature
 
 
 @click.command()
@@ -16,7 +16,7 @@ from valfw.runner.runner import Runner
 @options("backend")
 def operators(names: tuple[str, ...], **given: tuple[str, ...]) -> None:
     """List the operators, or show the signature, dtypes and rules of some."""
-    with Runner(without_kernels(project_settings(**given))) as runner:
+    with Supervisor(without_kernels(project_settings(**given))) as runner:
         known = runner.catalog().operators
     for name in names:
         if name not in known:

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import click
 import pytest
 
+from valfw.engine.supervisor import Supervisor
 from valfw.errors import UsageError
 from valfw.names import BUILTIN_BACKENDS
+from valfw.planning.plan import Plan
 from valfw.plugin import LISTS, OPTIONS
 from valfw.plugin.options import read_settings
-from valfw.runner.runner import Runner
 from valfw.settings import Settings
-from valfw.spec.plan import Plan
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,8 +61,8 @@ def dataset_folders() -> list[Path]:
 
 
 @contextmanager
-def planning(settings: Settings) -> Iterator[tuple[Plan, Runner]]:
-    with Runner(settings) as runner:
+def planning(settings: Settings) -> Iterator[tuple[Plan, Supervisor]]:
+    with Supervisor(settings) as runner:
         yield Plan(settings, runner.catalog(), runner.infer), runner
 
 

@@ -7,13 +7,13 @@ import click
 
 from valfw.errors import UsageError
 from valfw.report.changes import change_lines, compare
+from valfw.report.formatting import count
 from valfw.report.groups import Group, group_failures
 from valfw.report.markdown import render_markdown
 from valfw.report.merge import merge
 from valfw.report.store import read_report, write_report, write_text
 from valfw.report.tally import Tally, counts_text, stale_entries, stale_text
-from valfw.report.text import failure_text, failure_title, summary_lines
-from valfw.report.words import count
+from valfw.report.terminal import failure_text, failure_title, summary_lines
 
 _FILE = click.Path(path_type=Path)
 _MOST_GROUPS = 10

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from valfw.case import jsonable
 from valfw.cli.project import dataset_folders
-from valfw.spec.library import find
+from valfw.datasets.library import find
+from valfw.model.case import jsonable
 
 
 @click.command()

@@ -2,7 +2,7 @@
 
 import click
 
-from valfw.spec.schema import schema_text
+from valfw.suites.schema import schema_text
 
 
 @click.command()

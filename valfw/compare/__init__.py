@@ -1,1 +1,1 @@
-"""Error bounds, the blockwise comparison, and what the wrong elements have in common."""
+"""Judges results against the reference's, and finds what wrong ones share. Worker side."""

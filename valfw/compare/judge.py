@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valfw.case import Allowance
-from valfw.compare.bounds import Range
+from valfw.bounds.ranges import Range
+from valfw.model.case import Allowance
 from valfw.tensors.dtypes import Array, DType, bits, format_of, is_float, round_to, ulp
 
 BLOCK = 1 << 14  # the scratch arrays stay in the processor's cache

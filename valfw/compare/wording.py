@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from valfw.case import ErrorMap
 from valfw.compare.judge import Expected
+from valfw.model.case import ErrorMap
 from valfw.tensors.dtypes import Array, is_float, ulp
 
 _GRID = 32, 64

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valfw.catalog import Signature
 from valfw.errors import Refused
+from valfw.model.catalog import Signature
 from valfw.tensors.domain import Domain
 from valfw.tensors.dtypes import BY_NAME, Array, is_float, name_of
 from valfw.tensors.info import Shape, TensorInfo

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
-from valfw.catalog import Signature
 from valfw.errors import RegistrationError
+from valfw.model.catalog import Signature
 from valfw.names import DTYPES
 from valfw.operators.contract import Described, Operator
 from valfw.operators.registry import all_operators, register

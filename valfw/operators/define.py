@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from valfw.catalog import Signature
+from valfw.model.catalog import Signature
 from valfw.names import FLOATS
 from valfw.operators.contract import Described, Operator, Rule
 from valfw.operators.signature import read_parameters

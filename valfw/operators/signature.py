@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from valfw.catalog import Attribute
+from valfw.model.catalog import Attribute
 from valfw.names import dtype_name
 
 _SCALARS = (bool, int, float, str, type(None), Ellipsis)

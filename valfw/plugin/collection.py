@@ -7,23 +7,23 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from valfw.datasets.library import SUFFIXES
+from valfw.engine.supervisor import Supervisor
 from valfw.errors import ValfwError
+from valfw.planning.plan import Plan, Planned
 from valfw.plugin.execution import Execution
 from valfw.plugin.messages import Collected
 from valfw.plugin.nodes import SuiteFile
 from valfw.report.model import Known
-from valfw.runner.runner import Runner
 from valfw.settings import Settings
-from valfw.spec import locate
-from valfw.spec.library import SUFFIXES
-from valfw.spec.plan import Plan, Planned
-from valfw.spec.suites import Test
+from valfw.suites import locate
+from valfw.suites.reader import Test
 
 
 class Collection:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config, self._settings = config, settings
-        self._runner = Runner(settings)
+        self._runner = Supervisor(settings)
         self._plan: Plan | None = None
         self._unusable = False
         self.found = Collected()

@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 import pytest
 
-from valfw.case import Case, Outcome, jsonable
-from valfw.catalog import Catalog
+from valfw.engine.supervisor import AHEAD, Supervisor
 from valfw.errors import BadRow, SpecError, ValfwError
+from valfw.model.case import Case, Outcome, jsonable
+from valfw.model.catalog import Catalog
 from valfw.plugin.messages import Replay
 from valfw.plugin.nodes import EXECUTE, CaseFailed, CaseItem
 from valfw.plugin.repro import Repro
 from valfw.report.model import Record
-from valfw.runner.runner import AHEAD, Runner
 from valfw.settings import Settings
 
 
@@ -25,7 +25,7 @@ class Execution:
         config: pytest.Config,
         settings: Settings,
         catalog: Catalog,
-        runner: Runner,
+        runner: Supervisor,
         refuse: Callable[[ValfwError], object],
     ) -> None:
         self._config, self._settings = config, settings
@@ -90,9 +90,9 @@ class Execution:
 
     @cached_property
     def _host(self) -> Any:
-        from valfw.runner.host import Host
+        from valfw.worker.worker import Worker
 
-        return Host(self._settings)
+        return Worker(self._settings)
 
     def _upcoming(self, item: CaseItem) -> Sequence[Case]:
         items: Sequence[pytest.Item | None] = item.session.items

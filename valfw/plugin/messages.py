@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from valfw.case import Case
+from valfw.model.case import Case
 from valfw.report.model import Known
 
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from valfw.case import Case
 from valfw.errors import ValfwError
-from valfw.spec.known import Entry
-from valfw.spec.suites import Test
+from valfw.model.case import Case
+from valfw.suites.known import Entry
+from valfw.suites.reader import Test
 
 if TYPE_CHECKING:
     from valfw.plugin.collection import Collection

@@ -6,8 +6,8 @@ from functools import cache
 
 import pytest
 
-from valfw.case import Case
-from valfw.catalog import Catalog
+from valfw.model.case import Case
+from valfw.model.catalog import Catalog
 from valfw.settings import Settings
 
 

@@ -8,8 +8,10 @@ from typing import Any
 import msgspec
 import pytest
 
-from valfw.case import jsonable
+from valfw.engine.investigate import investigate
+from valfw.engine.supervisor import Supervisor
 from valfw.errors import ValfwError
+from valfw.model.case import jsonable
 from valfw.plugin.collection import Collection
 from valfw.plugin.messages import Collected, Replay
 from valfw.plugin.repro import Repro
@@ -17,9 +19,7 @@ from valfw.report.groups import Group, group_failures
 from valfw.report.model import FORMAT, Record, Report, Shard
 from valfw.report.store import write_report
 from valfw.report.tally import stale_entries, stale_text
-from valfw.report.text import failure_text, summary_lines
-from valfw.runner.investigate import investigate
-from valfw.runner.runner import Runner
+from valfw.report.terminal import failure_text, summary_lines
 from valfw.settings import Settings
 
 _GROUPS_SHOWN = 30
@@ -98,7 +98,7 @@ class Results:
                 "\nvalfw: confirming and shrinking failures (Ctrl-C skips this)", flush=True
             )
         try:
-            with Runner(self._settings) as runner:
+            with Supervisor(self._settings) as runner:
                 catalog = runner.catalog()
             repro = Repro(self._config, self._settings, catalog)
             for group in self._groups:

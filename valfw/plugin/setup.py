@@ -2,12 +2,12 @@
 
 import pytest
 
+from valfw.datasets import api
 from valfw.errors import ValfwError
 from valfw.plugin.collection import Collection
 from valfw.plugin.options import read_settings
 from valfw.plugin.progress import Progress
 from valfw.plugin.results import Results
-from valfw.spec import api
 
 
 def activate(config: pytest.Config) -> None:

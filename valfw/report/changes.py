@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from valfw.report.formatting import count
 from valfw.report.model import Record, Report
-from valfw.report.words import count
 
 
 class Changes(NamedTuple):

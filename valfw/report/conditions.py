@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from valfw.case import Row
-from valfw.report.words import either, flow
+from valfw.model.case import Row
+from valfw.report.formatting import either, flow
 
 Shape = Sequence[int]
 

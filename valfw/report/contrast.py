@@ -10,7 +10,7 @@ from functools import cached_property, reduce
 from operator import and_
 from typing import Any, NamedTuple
 
-from valfw.case import Row
+from valfw.model.case import Row
 from valfw.report.conditions import LACKING, Trait, has_fill, is_empty, traits
 
 # Two failures are often one row in two variations, and so agree in nearly everything.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from valfw.case import Row
+from valfw.model.case import Row
 from valfw.report.contrast import Contrast
 from valfw.report.model import Record
 

@@ -10,11 +10,11 @@ import jinja2
 import msgspec
 
 from valfw.report.changes import Changes, by_kernel
+from valfw.report.formatting import count, flow, row_text
 from valfw.report.groups import Group
 from valfw.report.model import Record, Report
 from valfw.report.tally import FLAWS, KINDS, Tally, remarks, stale_entries, stale_text
-from valfw.report.text import REPRODUCES, capped
-from valfw.report.words import count, flow, row_text
+from valfw.report.terminal import REPRODUCES, capped
 
 # Beyond this many, groups are counted; their cases are still listed.
 _MOST_GROUPS = 200

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from valfw.report.changes import Changes, change_lines
+from valfw.report.formatting import clip
 from valfw.report.groups import Group
 from valfw.report.model import Report
 from valfw.report.tally import Tally, counts_text, remarks, stale_entries, stale_text
-from valfw.report.text import failure_text, failure_title
-from valfw.report.words import clip
+from valfw.report.terminal import failure_text, failure_title
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$!@]")
 

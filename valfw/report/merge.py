@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any
 
 from valfw.errors import SpecError
+from valfw.report.formatting import count, some
 from valfw.report.model import FORMAT, Known, Record, Report
 from valfw.report.tally import FLAWS
-from valfw.report.words import count, some
 
 # Each report with the name of its file.
 Parts = Sequence[tuple[str, Report]]

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from valfw.case import Allowance, ErrorMap, Row, Status
+from valfw.model.case import Allowance, ErrorMap, Row, Status
 
 FORMAT = 1
 

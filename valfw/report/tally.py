@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import msgspec
 
+from valfw.report.formatting import clip, count, first_line, some
 from valfw.report.model import Known, Record, Report
-from valfw.report.words import clip, count, first_line, some
 
 KINDS = ("passed", "failed", "skipped", "xfailed", "not offered")
 # The key of `environment` under which a partial merge lists what is wrong with it.

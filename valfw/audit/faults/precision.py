@@ -8,10 +8,10 @@ from valfw.audit.call import Call
 from valfw.audit.fault import Fault
 from valfw.audit.narrow import shortened, with_narrow_sums
 from valfw.audit.remedies import Stock, precise
-from valfw.compare.precision import Precision
-from valfw.fixtures.description import Description
+from valfw.bounds.precision import Precision
+from valfw.compare.reference_result import ReferenceResult
+from valfw.harness.description import Description
 from valfw.names import DTYPES, FLOATS
-from valfw.operators.answer import Answer
 from valfw.operators.contract import widened
 from valfw.tensors.dtypes import BY_NAME, is_float, name_of
 
@@ -59,7 +59,7 @@ def _has_sums(stock: Stock, dtype: str) -> bool:
 
 def _just_outside(call: Call) -> None:
     """The largest result that has a bound misses it by one step."""
-    answer = Answer(call.operator, call.values(), call.attributes)
+    answer = ReferenceResult(call.operator, call.values(), call.attributes)
     widths = {a.itemsize for a in (*call.inputs, *call.outputs) if is_float(a.dtype)}
     results = call.answer()
     for i, (name, result) in enumerate(zip(call.operator.signature.outputs, results, strict=True)):

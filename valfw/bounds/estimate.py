@@ -1,0 +1,92 @@
+"""An estimate of a reference's error, from running it on nudged inputs and in float32."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from valfw.bounds.precision import MATMUL_FORMATS, Precision
+from valfw.tensors.dtypes import Array, is_float
+
+_PAIRS = 4
+_SINGLE = Precision().format.eps
+# Beyond this length a sum is taken to be blocked, so that its error stops growing linearly.
+_LONGEST_RUN = 4096
+
+
+def ranges(
+    reference: Callable[[Sequence[Any]], Sequence[Any]],
+    inputs: Sequence[Array],
+    results: Sequence[Array],
+    precision: Precision,
+) -> list[tuple[Array, Array]]:
+    eps = precision.format.eps
+    # Any axis may be summed over, or all that the results lack.
+    fewest = max(1, min(result.size for result in results))
+    n = max(max((*array.shape, array.size // fewest)) for array in inputs)
+    steps = 32 + 2 * math.sqrt(n)
+    nudge = steps * eps
+    if precision.matmul_inputs:
+        nudge += 4 * MATMUL_FORMATS[precision.matmul_inputs].eps
+
+    moves = [np.zeros(result.shape) for result in results]
+    blind = False
+    for trial, weight, decisive in _trials(inputs, nudge, precision):
+        try:
+            outputs = reference(trial)
+        except Exception:  # the nudged inputs left its domain, so this trial shows nothing
+            continue
+        for move, output, result in zip(moves, outputs, results, strict=True):
+            if np.shape(output) == result.shape:
+                narrow = all(array.dtype != np.float64 for array in trial)
+                blind |= narrow and np.asarray(output).dtype == np.float64
+                other = np.asarray(output, np.float64)
+                same = (other == result) | np.isnan(other) & np.isnan(result)
+                change = np.where(same, 0.0, np.abs(other - result))
+                change *= weight if is_float(result.dtype) else decisive
+                np.maximum(move, np.where(decisive | np.isfinite(change), change, 0.0), out=move)
+
+    found = []
+    for move, result in zip(moves, results, strict=True):
+        if not is_float(result.dtype):
+            found.append((result - move, result + move) if move.any() else (result, result))
+            continue
+        size = np.where(np.isfinite(result), np.abs(result), 0.0)
+        # A result far below its neighbours may have cancelled in a step that no trial shows.
+        typical = np.median(size) if size.size else 0.0
+        error = move + (nudge + min(n, _LONGEST_RUN) / 4 * eps) * size
+        error += steps * (eps * typical + precision.tiny)
+        if blind:  # it returns to float64, so allow for a sum with 1 or with an input, unseen
+            alike = [np.abs(a) for a in inputs if a.shape == result.shape and is_float(a.dtype)]
+            error += 4 * eps * (1 + sum(np.where(np.isfinite(a), a, 0.0) for a in alike))
+        anything = ~np.isfinite(error)
+        low, high = result - error, result + error
+        found.append((np.where(anything, -np.inf, low), np.where(anything, np.inf, high)))
+    return found
+
+
+def _trials(
+    inputs: Sequence[Array], nudge: float, precision: Precision
+) -> Iterator[tuple[list[Array], float, bool]]:
+    """Inputs, the weight of the change that they make, and whether a jump in it counts."""
+    rng = np.random.default_rng(0)
+
+    def scaled(factors: Sequence[Array], sign: int, dtype: Any = np.float64) -> list[Array]:
+        return [
+            np.asarray(a * (1 + sign * factor), dtype) if is_float(a.dtype) else a.copy()
+            for a, factor in zip(inputs, factors, strict=True)
+        ]
+
+    for _ in range(_PAIRS):
+        # Both ways, so that a threshold on either side of a value is crossed.
+        factors = [
+            nudge * rng.uniform(0.5, 1, a.shape) * rng.choice([-1, 1], a.shape) for a in inputs
+        ]
+        yield scaled(factors, 1), 2, True
+        yield scaled(factors, -1), 2, True
+    # What the formula itself loses. For f64, float32 stands in and its loss is scaled down.
+    for sign in (0, 1, -1):
+        factors = [_SINGLE * rng.uniform(-2, 2, a.shape) for a in inputs]
+        weight = 8 * precision.format.eps / _SINGLE
+        yield scaled(factors, sign, np.float32), weight, not precision.double

@@ -1,0 +1,1 @@
+"""Follows rounding errors through a NumPy reference."""

@@ -1,0 +1,128 @@
+"""Error through sums, products and contractions, whatever order a kernel takes them in."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from valfw.bounds.interval import Interval, fitting, most_terms, opened
+from valfw.bounds.precision import MATMUL_FORMATS, Precision
+from valfw.tensors.dtypes import Array, is_float
+
+
+def total(add_up: Callable[[Array], Array], x: Interval, n: int, precision: Precision) -> Interval:
+    """A sum of n terms is off by at most n*u*sum(|terms|); that is doubled, like every allowance.
+
+    With sqrt(n) in place of n, a plain sequential sum is blamed from n = 256 on.
+    """
+    value = np.asarray(add_up(x.value))
+    precision = precision.within(value.dtype)
+    form, x = precision.format, x.floats()
+
+    def spread(end: Array) -> tuple[Array, Array, Array]:
+        mass = add_up(np.abs(end))
+        slack = mass * (n * form.eps)
+        if precision.flush_to_zero:
+            slack = slack + np.minimum(mass, n * form.normal)
+        overflows = mass > form.max
+        if not math.isfinite(np.vdot(mass, mass)):
+            finite = np.isfinite(mass)
+            slack, overflows = np.where(finite, slack, 0.0), overflows & finite
+        return value if x.exact else add_up(end), slack, overflows
+
+    low, below, overflows = lower = spread(x.low)
+    high, above, overflows_too = lower if x.exact else spread(x.high)
+    low, high = np.asarray(low - below), np.asarray(high + above)
+    terms = n * most_terms(x)
+    whole = None if x.whole is None else fitting(x.whole * n, precision)
+    return opened(Interval(value, low, high, terms, whole=whole), overflows | overflows_too)
+
+
+def product(
+    multiply_up: Callable[[Array], Array], x: Interval, n: int, precision: Precision
+) -> Interval:
+    value = np.asarray(multiply_up(x.value))
+    precision, x = precision.within(value.dtype), x.floats()
+    size, radius = np.abs(x.value), x.radius()
+    most = multiply_up(size + radius)
+    # The largest partial product, in any order: it may overflow, or magnify an underflow.
+    peak = multiply_up(np.fmax(np.where(np.isinf(size), 1, size + radius), 1))
+    error = most - multiply_up(size) + n * (precision.format.eps * most + precision.tiny * peak)
+    unsure = (peak > precision.format.max) | ~np.isfinite(value) & (multiply_up(size + 1) > 0)
+    return opened(_around(value, np.where(np.isfinite(value), error, 0.0)), unsure)
+
+
+def contraction(
+    contract: Callable[..., Array], operands: Sequence[Interval], n: int, precision: Precision
+) -> Interval:
+    """A sum of n products, such as matmul. `contract` is linear in each operand."""
+    value = np.asarray(contract(*(operand.value for operand in operands)))
+    precision = precision.within(value.dtype) if is_float(value.dtype) else precision
+    operands = [operand.floats() for operand in operands]
+    if precision.matmul_inputs and len(operands) > 1 and is_float(value.dtype):
+        operands = [_narrowed(operand, precision) for operand in operands]
+    radii = [None if operand.exact else operand.radius() for operand in operands]
+    sizes, specials = [], {}
+    for i, (operand, radius) in enumerate(zip(operands, radii, strict=True)):
+        size = np.abs(operand.value)
+        if not operand.tame and (special := ~np.isfinite(size)).any():
+            size, specials[i] = np.where(special, 0.0, size), special
+        sizes.append(size if radius is None else size + radius)
+    mass = contract(*sizes)
+    steps = n + len(operands) - 2 if is_float(value.dtype) else 0
+    aligned = mass
+    if precision.half:  # tensor cores align the terms as if a subnormal operand were normal
+        normal = MATMUL_FORMATS["f16"].normal
+        lifted = [(size > 0) & (size < normal) for size in sizes]
+        if any(mask.any() for mask in lifted):
+            aligned = contract(
+                *(np.where(m, normal, s) for m, s in zip(lifted, sizes, strict=True))
+            )
+    error = steps * (precision.format.eps * aligned + precision.tiny * (mass > 0))
+    for i, radius in enumerate(radii):
+        if radius is not None:
+            error = error + contract(*sizes[:i], radius, *sizes[i + 1 :])
+    unsure = mass > precision.format.max
+    for i, special in specials.items():
+        unsure = unsure | _meets_zero(contract, operands, i, special)
+    if specials and len(operands) > 2:  # inf*(a + b) is not inf*a + inf*b
+        unsure = unsure | ~np.isfinite(value)
+
+    limits = [operand.whole for operand in operands if operand.whole is not None]
+    whole = fitting(n * math.prod(limits), precision) if len(limits) == len(operands) else None
+    return opened(_around(value, error), unsure)._replace(terms=max(n, 1), whole=whole)
+
+
+def _meets_zero(
+    contract: Callable[..., Array], operands: Sequence[Interval], i: int, special: Array
+) -> Array:
+    """Where a NaN or infinity of operand i is multiplied by zero, which a kernel may skip."""
+
+    def count(others: list[Array]) -> Array:
+        others[i] = special
+        return contract(*(mask.astype(np.float64) for mask in others))
+
+    nonzero = [~((operand.low <= 0) & (operand.high >= 0)) for operand in operands]
+    met: Array = count([np.ones_like(mask) for mask in nonzero]) > count(nonzero)
+    return met
+
+
+def _narrowed(operand: Interval, precision: Precision) -> Interval:
+    """Rounded, or truncated, to the format of the kernel's matrix unit."""
+    form = MATMUL_FORMATS[str(precision.matmul_inputs)]
+    # Matrix units may flush subnormal operands.
+    low, high = (
+        np.where(
+            np.abs(end) < form.normal, way * form.normal, end * (1 + way * np.sign(end) * form.eps)
+        )
+        for end, way in ((operand.low, -1), (operand.high, 1))
+    )
+    size = np.maximum(np.abs(low), np.abs(high))
+    fits = operand.whole is not None and operand.whole <= 2 / form.eps
+    result = Interval(operand.value, low, high, whole=operand.whole if fits else None)
+    return opened(result, np.isfinite(size) & (size > form.max))
+
+
+def _around(value: Array, error: Array) -> Interval:
+    result = Interval(value, np.asarray(value - error), np.asarray(value + error))
+    return opened(result, ~np.isfinite(error))

@@ -1,0 +1,1 @@
+"""The search behind `valfw.datasets.pairwise`."""

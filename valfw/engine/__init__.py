@@ -1,0 +1,1 @@
+"""Runs cases through a worker, and shrinks failures. It runs in the parent process."""

@@ -1,0 +1,1 @@
+"""One guarded call of a kernel, and the data for it. It runs in the worker."""

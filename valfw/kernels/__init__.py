@@ -1,0 +1,1 @@
+"""The built-in backends, a folder each. They run in the worker, and use no reference."""

@@ -1,0 +1,79 @@
+"""Operators whose elements do not depend on each other."""
+
+import math
+
+import numpy as np
+
+from valfw.kernels.numpy.erf import erf
+from valfw.kernels.numpy.slabs import slabs, widen, working
+from valfw.tensors.dtypes import Array, DType
+
+
+def _apply(ufunc: np.ufunc, *inputs: Array, out: Array) -> None:
+    # The ufunc converts 16-bit floats through its own small buffers.
+    ufunc(*inputs, out=out, dtype=working(out.dtype), casting="unsafe")
+
+
+def exp(x: Array, out: Array) -> None:
+    _apply(np.exp, x, out=out)
+
+
+def log(x: Array, out: Array) -> None:
+    _apply(np.log, x, out=out)
+
+
+def sqrt(x: Array, out: Array) -> None:
+    _apply(np.sqrt, x, out=out)
+
+
+def tanh(x: Array, out: Array) -> None:
+    _apply(np.tanh, x, out=out)
+
+
+def add(a: Array, b: Array, out: Array) -> None:
+    _apply(np.add, a, b, out=out)
+
+
+def mul(a: Array, b: Array, out: Array) -> None:
+    _apply(np.multiply, a, b, out=out)
+
+
+def sigmoid(x: Array, out: Array) -> None:
+    for slab in slabs(x.shape):
+        _apply(np.reciprocal, np.exp(-widen(x[slab])) + 1, out=out[slab])
+
+
+def gelu(x: Array, out: Array) -> None:
+    for slab in slabs(x.shape):
+        values = widen(x[slab])
+        _apply(np.multiply, values, (erf(values * math.sqrt(0.5)) + 1) * 0.5, out=out[slab])
+
+
+def pow(x: Array, y: Array, out: Array, *, scale: float, shift: float) -> None:
+    if y.shape != x.shape:
+        y = np.broadcast_to(y.reshape(()), x.shape)
+    for slab in slabs(x.shape):
+        base, exponent = widen(x[slab]) * scale + shift, widen(y[slab])
+        # NumPy takes a square root for a lone 0.5, which is NaN at -inf; C99 gives inf.
+        if (lowest := base == -np.inf).any():
+            base = np.where(lowest & (exponent == 0.5), -base, base)
+        _apply(np.power, base, exponent, out=out[slab])
+
+
+def cast(x: Array, out: Array, *, to: DType) -> None:
+    for slab in slabs(x.shape):
+        values = widen(x[slab])
+        if values.dtype == np.float64 and to.name == "bfloat16":
+            # ml_dtypes would round twice, through float32. Keep 8 bits first, or fewer below
+            # the normal range; the conversion is then exact.
+            last_bit = np.maximum(np.frexp(values)[1] - 8, -133)
+            values = np.ldexp(np.rint(np.ldexp(values, -last_bit)), last_bit)
+        out[slab] = np.asarray(values)
+
+
+def quantize(x: Array, out: Array, *, scale: float, zero_point: int, to: DType) -> None:
+    limits = np.iinfo(to)
+    for slab in slabs(x.shape):
+        steps = np.rint(widen(x[slab]) / scale) + zero_point
+        # Unlike clip, fmax turns NaN into a number that the integer type can hold.
+        out[slab] = np.fmin(np.fmax(steps, limits.min), limits.max)

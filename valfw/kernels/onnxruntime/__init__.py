@@ -1,0 +1,12 @@
+"""ONNX Runtime's CPU operators, as they are. known.yaml lists where they break the contracts."""
+
+from importlib.util import find_spec
+
+from valfw.errors import Unavailable
+
+if not (find_spec("onnx") and find_spec("onnxruntime")):
+    raise Unavailable("onnx or onnxruntime is missing; get both with: pip install onnx onnxruntime")
+
+from valfw.kernels.onnxruntime.kernels import backend
+
+__all__ = ["backend"]

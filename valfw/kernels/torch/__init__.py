@@ -1,0 +1,13 @@
+"""PyTorch's own operators, as they are. The YAML files list where they break the contracts."""
+
+from importlib.util import find_spec
+
+from valfw.backends.torch_backend import NO_TORCH
+from valfw.errors import Unavailable
+
+if find_spec("torch") is None:
+    raise Unavailable(NO_TORCH)
+
+from valfw.kernels.torch.kernels import backend
+
+__all__ = ["backend"]

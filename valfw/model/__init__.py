@@ -1,0 +1,1 @@
+"""Plain values that cross between the two processes. Nothing here imports NumPy."""

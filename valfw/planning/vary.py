@@ -1,0 +1,136 @@
+"""The rows that `vary` adds. They are the same for every seed, and on every machine."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from valfw.model.case import Row
+from valfw.model.catalog import Signature
+from valfw.names import MEMORY_FORMS, VARIED_FILLS
+from valfw.syntax.values import kind_of
+
+# A column and its values, the plain one first.
+Factors = dict[str, tuple[str, ...]]
+
+
+def variations(
+    rows: Sequence[Row],
+    signature: Signature,
+    kinds: Collection[str],
+    overwritable: Callable[[Row], list[str]],
+) -> list[list[Row]]:
+    """For each row, sets of columns to lay over it.
+
+    Each row meets every value of every factor, and each two values meet in some row. Each fill
+    and each form also appears with all else plain, which is where kernels take their fast paths.
+    """
+    added: list[list[Row]] = [[] for _ in rows]
+    alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for i, row in enumerate(rows):
+        alike[tuple(_factors(row, signature, kinds))].append(i)
+    for members in alike.values():
+        factors = _factors(rows[members[0]], signature, kinds)
+        targets = [added[i] for i in members]
+        for target, extra in zip(itertools.cycle(targets), _crossed(factors), strict=False):
+            target.append(extra)
+        # Kernels are written, and offered, by dtype and layout.
+        classes: dict[str, list[list[Row]]] = defaultdict(list)
+        for i in members:
+            key = [v for c, v in rows[i].items() if kind_of(c) in ("dtype", "layout")]
+            classes[str(key)].append(added[i])
+        for same in classes.values():
+            for target, extra in zip(itertools.cycle(same), _alone(factors), strict=False):
+                target.append(extra)
+        for turn, i in enumerate(members):
+            added[i][:0] = _fills(factors)
+            added[i] += _still_missing(factors, added[i], turn)
+            if "inplace" in kinds and "inplace" not in rows[i]:
+                for name in overwritable(rows[i]):
+                    added[i] += _in_place(name, signature, factors, turn, len(members))
+    return [[_tidied(e, row) for e in extras] for row, extras in zip(rows, added, strict=True)]
+
+
+def _factors(row: Row, signature: Signature, kinds: Collection[str]) -> Factors:
+    """A column that names its tensor is the author's choice, and is not varied."""
+    factors: Factors = {}
+    if "fill" in kinds:
+        varied = (name for name in signature.inputs if name not in signature.own_fills)
+        factors |= {f"{name}.fill": VARIED_FILLS for name in varied}
+    if "memory" in kinds:
+        writable = tuple(form for form in MEMORY_FORMS if form != "broadcast")
+        for name in signature.tensors:
+            if not (name == signature.outputs[0] and "inplace" in row):
+                written = name in signature.outputs or name == row.get("inplace")
+                factors[f"{name}.memory"] = writable if written else MEMORY_FORMS
+    return {column: values for column, values in factors.items() if column not in row}
+
+
+def _of_kind(factors: Factors, kind: str) -> Factors:
+    return {column: values for column, values in factors.items() if kind_of(column) == kind}
+
+
+def _crossed(factors: Factors) -> Iterator[Row]:
+    """An orthogonal array over a prime, less the rows that add no pair."""
+    least = max(len(factors), 2, *map(len, factors.values()))
+    prime = next(n for n in itertools.count(least) if all(n % d for d in range(2, n)))
+    met: set[tuple[tuple[str, str], ...]] = set()
+    for slope, start in itertools.product(range(prime), repeat=2):
+        extra = {
+            column: values[(start + j * slope) % prime % len(values)]
+            for j, (column, values) in enumerate(factors.items())
+        }
+        if pairs := set(itertools.combinations(extra.items(), 2)) - met:
+            met |= pairs
+            yield extra
+
+
+def _alone(factors: Factors) -> Iterator[Row]:
+    """Each form on one tensor, and then on all of them."""
+    memory = _of_kind(factors, "memory")
+    for column, forms in memory.items():
+        yield from ({column: form} for form in forms[1:])
+    for form in MEMORY_FORMS[1:]:
+        yield {column: form for column, forms in memory.items() if form in forms}
+
+
+def _fills(factors: Factors) -> list[Row]:
+    """Each fill in every input at once: exact sums and pairs of specials need that."""
+    return [{"fill": fill} for fill in VARIED_FILLS] if _of_kind(factors, "fill") else []
+
+
+def _still_missing(factors: Factors, extras: list[Row], turn: int) -> list[Row]:
+    """The forms that a row has not met yet, several tensors at a time."""
+    missing = {
+        column: [form for form in forms[1:] if not any(e.get(column) == form for e in extras)]
+        for column, forms in _of_kind(factors, "memory").items()
+    }
+    count = max(map(len, missing.values()), default=0)
+    return [
+        {
+            c: forms[(k + j * (turn + 1)) % len(forms)]
+            for j, (c, forms) in enumerate(missing.items())
+            if forms
+        }
+        for k in range(count)
+    ]
+
+
+def _in_place(
+    name: str, signature: Signature, factors: Factors, turn: int, turns: int
+) -> list[Row]:
+    """A plain call in place, and this row's share of such calls under the other factors."""
+    others = {c: values for c, values in factors.items() if c != f"{signature.outputs[0]}.memory"}
+    if f"{name}.memory" in others:
+        others[f"{name}.memory"] = tuple(f for f in MEMORY_FORMS if f != "broadcast")
+    count = max(map(len, others.values()), default=0)
+    crossed = [
+        {column: values[(k + j) % len(values)] for j, (column, values) in enumerate(others.items())}
+        for k in range(turn, count, turns)
+    ]
+    return [{"inplace": name, **extra} for extra in [{}, *crossed]]
+
+
+def _tidied(extra: Row, row: Row) -> Row:
+    """Without the columns that say what the row already does."""
+    plain = {"fill": row.get("fill", "uniform"), "memory": row.get("memory", "contiguous")}
+    return {c: value for c, value in extra.items() if value != plain.get(kind_of(c))}

@@ -1,0 +1,67 @@
+"""Failures and the summary, for a terminal."""
+
+from valfw.report.formatting import clip, count, flow, row_text
+from valfw.report.groups import Group
+from valfw.report.model import Report
+from valfw.report.tally import Tally, counts_text, remarks, stale_entries, stale_text
+
+__all__ = ["failure_text", "failure_title", "stale_entries", "stale_text", "summary_lines"]
+
+_HEAD_LINES, _TAIL_LINES, _WIDTH = 24, 6, 400
+_MOST_COLUMNS = 6
+REPRODUCES = {
+    "after": "passes alone in a fresh process: it fails only after earlier calls",
+    "sometimes": "comes and goes: it did not fail on every rerun",
+}
+
+
+def failure_title(group: Group) -> str:
+    first = group.first
+    fixture = "" if first.fixture == "run" else f" ({first.fixture})"
+    return f"{first.operator} on {first.backend}{fixture}: {count(len(group.records), 'case')}"
+
+
+def failure_text(group: Group) -> str:
+    """What is wrong, when, the smallest case that shows it, and how to see it again."""
+    first = group.first
+    lines = []
+    if len(group.records) > 1:
+        lines.append("; ".join([f"{len(group.records):,} cases fail this way", *group.only]))
+    lines += [f"needs  {need}" for need in first.needs]
+    if first.reproduces in REPRODUCES:
+        lines.append(REPRODUCES[first.reproduces])
+    if first.shrunk is not None:
+        lines.append(f"smallest failing case: {row_text(first.shrunk)}")
+        lines.append(f"as a table row: - {flow(first.shrunk)}")
+    if note := first.params.get("note"):
+        lines.append(f"note: {clip(' '.join(str(note).split()), _WIDTH)}")
+    lines.append(f"rerun: {first.repro}" if first.repro else f"case: {first.id}")
+    return "\n  ".join([f"{first.check or 'failed'}: {capped(first.message)}", *lines])
+
+
+def capped(message: str) -> str:
+    """A message without the middle of a long log. Compilers put the cause first, Python last."""
+    lines = message.rstrip().splitlines()
+    hidden = len(lines) - _HEAD_LINES - _TAIL_LINES
+    if hidden > 1:
+        lines[_HEAD_LINES:-_TAIL_LINES] = [f"  ... {hidden:,} more lines in the JSON report ..."]
+    return "\n".join(clip(line, _WIDTH) for line in lines)
+
+
+def summary_lines(report: Report) -> list[str]:
+    """The table of operators by backends, then what its counts do not show."""
+    # Imported late: it takes longer than the rest of this package.
+    from tabulate import tabulate
+
+    tally = Tally(report)
+    header, rows = ["operator", *tally.backends], tally.rows()
+    if len(tally.backends) > _MOST_COLUMNS:
+        # Too wide for a terminal: a line for each kernel that has cases.
+        header = ["operator", "backend", "cases"]
+        rows = [
+            [*kernel, counts_text(counts)]
+            for kernel, counts in sorted(tally.cells.items())
+            if counts.total() > counts["not offered"]
+        ]
+    table = tabulate(rows, header, disable_numparse=True) if rows else ""
+    return [*table.splitlines(), *remarks(report, tally)]

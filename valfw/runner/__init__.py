@@ -1,1 +1,0 @@
-"""Runs cases in a process that may die, and shrinks failures."""

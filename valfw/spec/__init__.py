@@ -1,1 +1,0 @@
-"""YAML to datasets, suites and cases. Nothing here imports NumPy."""

@@ -1,0 +1,1 @@
+"""Suite and known-failures files to tests. It runs in the parent process."""

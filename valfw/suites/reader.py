@@ -1,0 +1,176 @@
+"""Reads a suite file into its tests."""
+
+import re
+import typing
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from valfw.datasets.algebra import Dataset, nest
+from valfw.datasets.library import Library
+from valfw.errors import Location, SpecError, suggest
+from valfw.model.case import Allowance, Tolerance
+from valfw.model.catalog import Catalog, FixtureInfo, Signature
+from valfw.names import choose
+from valfw.suites.columns import Columns
+from valfw.syntax.document import Map, display_name, load, plain
+
+Mode = Literal["precommit", "nightly", "all", "disabled"]
+Varied = Literal["memory", "fill", "inplace"]
+_Tag = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+_NAME = re.compile(r"[^\[\]:\x00-\x1f]+")
+
+
+class Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A test, or a group of tests. A group's keys are defaults for the tests inside it."""
+
+    operator: Annotated[str, Meta(description="The operator under test.")] = ""
+    fixture: Annotated[str, Meta(description="run, validate, configure, build or your own.")] = (
+        "run"
+    )
+    mode: Annotated[Mode, Meta(description="When it runs; all is precommit and nightly.")] = "all"
+    tolerance: Annotated[Tolerance, Meta(description="The error allowed.")] = "auto"
+    vary: Annotated[list[Varied], Meta(description="Also run each row under these.")] = []
+    retype: Annotated[bool, Meta(description="Run rows without a dtype in the kernel's.")] = False
+    backends: Annotated[list[str], Meta(description="Run on these backends alone.")] = []
+    description: Annotated[str, Meta(description="A sentence for the reader.")] = ""
+    tags: Annotated[list[_Tag], Meta(description="More pytest markers.")] = []
+    timeout: Annotated[float, Meta(ge=0, le=1e6, description="Seconds for a call.")] = 0
+
+
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Keys)}
+KEYS = (*_TYPES, "dataset", "tests")
+
+
+@dataclass(frozen=True)
+class Test:
+    # The names of the groups around it, and then its own.
+    names: tuple[str, ...]
+    keys: Keys
+    signature: Signature
+    fixture: FixtureInfo
+    dataset: Dataset
+    columns: Columns
+    location: Location
+
+    @property
+    def markers(self) -> list[str]:
+        modes = {"all": ["precommit", "nightly"], "disabled": []}
+        return [*modes.get(self.keys.mode, [self.keys.mode]), *self.keys.tags]
+
+
+class SuiteReader:
+    """Collects every mistake that it can find, so that `valfw lint` can list them all."""
+
+    def __init__(self, catalog: Catalog, library: Library) -> None:
+        self._catalog, self._library = catalog, library
+        self.errors: list[SpecError] = []
+
+    def read(self, path: Path) -> list[Test]:
+        try:
+            document = load(path)
+        except SpecError as error:
+            self.errors.append(error)
+            return []
+        start = Location(display_name(path))
+        if not isinstance(document, Map) or not document.keys() & KEYS:
+            self.errors.append(SpecError(start, "a suite is a mapping with operator and tests"))
+            return []
+        return list(self._group(document, document.location, (), Keys(), [], sound=True))
+
+    def _group(
+        self,
+        node: Map,
+        location: Location,
+        names: tuple[str, ...],
+        outer: Keys,
+        datasets: list[Dataset],
+        sound: bool,
+    ) -> Iterator[Test]:
+        """Below a group that is not `sound`, only mistakes of their own are sought."""
+        keys, before = outer, len(self.errors)
+        for key in node:
+            try:
+                if key == "dataset":
+                    datasets = [*datasets, self._library.parse(node[key], node.at(key))]
+                elif key != "tests":
+                    keys = msgspec.structs.replace(keys, **{key: self._value(node, key, outer)})
+            except SpecError as error:
+                self.errors.append(error)
+        sound = sound and len(self.errors) == before
+        try:
+            if "tests" in node or (sound and not names):
+                for name, place, inner in _members(node):
+                    yield from self._group(inner, place, (*names, name), keys, datasets, sound)
+            elif sound:
+                test = self._test(names, keys, nest(datasets), location)
+                self.errors += test.columns.errors
+                yield from [] if test.columns.errors else [test]
+        except SpecError as error:
+            self.errors.append(error)
+
+    def _value(self, node: Map, key: str, outer: Keys) -> Any:
+        if key not in _TYPES:
+            raise SpecError(node.key_at(key), f"unknown key {key!r}{suggest(key, KEYS)}")
+        value = plain(node[key])
+        choices: dict[str, Any] = {
+            "operator": self._catalog.operators,
+            "fixture": self._catalog.fixtures,
+            "mode": typing.get_args(Mode),
+        }
+        if key in ("vary", "backends", "tags") and isinstance(value, str):
+            value = [value]
+        try:
+            if key in choices:
+                value = value if value in [*choices[key]] else choose(key, value, choices[key])
+            elif key == "vary" and isinstance(value, list):
+                value = [choose("kind of variation", v, typing.get_args(Varied)) for v in value]
+            elif key == "tolerance":
+                _check_tolerance(value := value.lower() if isinstance(value, str) else value)
+            value = msgspec.convert(value, _TYPES[key], strict=False)
+        except msgspec.ValidationError as error:
+            raise SpecError(node.at(key), f"bad {key} {value!r:.60}: {error}") from None
+        except ValueError as error:
+            raise SpecError(node.at(key), str(error)) from None
+        if key == "timeout" and not value:
+            raise SpecError(node.at(key), "timeout must be above 0")
+        return [*outer.tags, *value] if key == "tags" else value
+
+    def _test(
+        self, names: tuple[str, ...], keys: Keys, dataset: Dataset, location: Location
+    ) -> Test:
+        if not keys.operator:
+            raise SpecError(location, "no operator is named, here or in a group around this test")
+        signature = self._catalog.operators[keys.operator]
+        fixture = self._catalog.fixtures[keys.fixture]
+        columns = Columns(signature, fixture, dataset, location)
+        return Test(names, keys, signature, fixture, dataset, columns, location)
+
+
+def _members(node: Map) -> Iterator[tuple[str, Location, Map]]:
+    tests = node.get("tests")
+    if not isinstance(tests, Map) or not tests:
+        place = node.at("tests") if "tests" in node else node.location
+        raise SpecError(place, "tests must map one or more names to tests")
+    for name, inner in tests.items():
+        if not _NAME.fullmatch(name):
+            raise SpecError(tests.key_at(name), f"a test's name has no colon or bracket: {name!r}")
+        if not isinstance(inner, Map | None):
+            raise SpecError(tests.at(name), f"a test is a mapping, such as {{dataset: {inner}}}")
+        yield name, tests.key_at(name), inner or Map(tests.key_at(name))
+
+
+def _check_tolerance(value: Any) -> None:
+    amounts = Allowance.__struct_fields__
+    if isinstance(value, str):
+        choose("tolerance", value, ("auto", "exact"))
+    elif not isinstance(value, Mapping) or not value:
+        raise ValueError(f"tolerance is auto, exact or a mapping of {', '.join(amounts)}")
+    else:
+        for name in value.keys() - set(amounts):
+            nearest = {"rtol": "rel", "atol": "abs"}.get(name, name)
+            raise ValueError(f"unknown key {name!r} in tolerance{suggest(nearest, amounts)}")

@@ -1,0 +1,76 @@
+"""The JSON Schema of suites and datasets, built from the definitions that the loader uses."""
+
+import copy
+import json
+from typing import Any
+
+import msgspec
+
+from valfw import names
+from valfw.datasets.grammar import DATASET_SCHEMA
+from valfw.suites.reader import Keys
+
+_CHOICES = {
+    "dtype": (*names.DTYPES, *names.NUMPY_NAMES.values()),
+    "layout": names.LAYOUTS,
+    "memory": names.MEMORY_FORMS,
+    "fill": names.FILLS,
+}
+
+
+def schema_text() -> str:
+    definitions = msgspec.json.schema_components([Keys], ref_template="#/$defs/{name}")[1]
+    group = definitions["Keys"]
+    keys = group["properties"]
+    for key in ("vary", "backends", "tags"):  # one of them needs no list
+        keys[key] = {
+            "description": keys[key]["description"],
+            "anyOf": [keys[key], keys[key]["items"]],
+        }
+    for key in ("operator", "timeout"):  # their defaults stand for "not given"
+        del keys[key]["default"]
+    keys["dataset"] = _reference("dataset")
+    keys["tests"] = {
+        "description": "The tests of this group, by name.",
+        "type": "object",
+        "minProperties": 1,
+        "additionalProperties": {"anyOf": [_reference("Keys"), {"type": "null"}]},
+    }
+    # YAML 1.1 readers take `1e-6` for text.
+    for amount in definitions["Allowance"]["properties"].values():
+        amount |= {"type": ["number", "string"], "pattern": r"^[0-9._]+([eE][-+]?[0-9]+)?$"}
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "A valfw suite, or a file of datasets",
+        "type": "object",
+        "if": {"anyOf": [{"required": ["operator"]}, {"required": ["tests"]}]},
+        "then": _reference("Keys") | {"required": ["tests"]},
+        "else": {"additionalProperties": _reference("dataset")},
+        "$defs": definitions | {"dataset": _dataset()},
+    }
+    return json.dumps(schema, indent=2) + "\n"
+
+
+def _reference(name: str) -> dict[str, Any]:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def _dataset() -> dict[str, Any]:
+    """The dataset grammar, and the values of the columns that every operator has."""
+    dataset = copy.deepcopy(DATASET_SCHEMA)
+    for column, choices in _CHOICES.items():
+        value: dict[str, Any] = {"enum": list(choices)}
+        if column == "fill":
+            value = {
+                "anyOf": [
+                    value,
+                    {"type": "object", "propertyNames": {"enum": [*names.FILL_ARGUMENTS]}},
+                ]
+            }
+        dataset["properties"][column] = {"anyOf": [value, {"type": "array", "items": value}]}
+    dataset["properties"]["shape"] = {
+        "description": "A list of shapes, such as [[2, 3], [7]].",
+        "type": "array",
+        "items": {"type": "array", "items": {"type": "integer", "minimum": 0}},
+    }
+    return dataset

@@ -1,0 +1,1 @@
+"""What users write: YAML documents, the values of columns, and expressions. Both processes."""

@@ -1,0 +1,1 @@
+"""The process that loads users' code and runs cases. It may die."""
