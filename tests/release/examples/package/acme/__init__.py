@@ -1,0 +1,1 @@
+"""A package that ships an operator and two backends for valfw."""

@@ -1,0 +1,3 @@
+# The other entries of `shapes` are still the shared ones.
+ours:
+  shape: [[2, 3], [5]]

@@ -1,0 +1,1 @@
+- {operator: exp, where: dtype == "f16", check: values, reason: The f16 path is a stub.}
