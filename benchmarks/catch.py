@@ -5,20 +5,20 @@ import argparse
 from tabulate import tabulate
 
 from benchmarks import allclose_test
-from benchmarks.drive import Case, by_operator, first_failures, run_twins, share
+from benchmarks.drive import by_operator, first_failures, run_twins, share
 from benchmarks.faults import KINDS, Fault, load
+from benchmarks.in_process import first_failed_check
 
 
-def catch(operator: str, faults: list[Fault]) -> dict[str, Case]:
-    """The first failure of each fault that is caught."""
-    cases = []
-    if together := [fault.name for fault in faults if not fault.dangerous]:
-        cases += run_twins(operator, together, "--no-shrink")
+def catch(operator: str, faults: list[Fault]) -> dict[str, str]:
+    """The check that catches each fault that is caught."""
+    checks = first_failed_check(operator, [fault for fault in faults if not fault.dangerous])
     for fault in faults:
         if fault.dangerous:
             limit = ["--timeout", "2"] if fault.kind == "crash" else []
-            cases += run_twins(operator, [fault.name], "--no-shrink", "-x", *limit)
-    return first_failures(cases)
+            cases = run_twins(operator, [fault.name], "--no-shrink", "-x", *limit)
+            checks |= {name: case["check"] for name, case in first_failures(cases).items()}
+    return checks
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def main() -> None:
         found = catch(operator, group)
         caught |= found.keys()
         for fault in group:
-            verdict = found[fault.name]["check"] if fault.name in found else "MISSED"
+            verdict = found.get(fault.name, "MISSED")
             print(f"{verdict:10} {fault.name}", flush=True)
     by_allclose = {fault.name for fault in faults if allclose_test.fails(fault, bug=True)}
     allclose_blames = [fault.name for fault in faults if allclose_test.fails(fault, bug=False)]

@@ -20,8 +20,10 @@ values:
 
 # Dense enough to land between two thresholds that lie close together.
 sweeps:
+  concat: [{combine: [shapes.every_value, dtypes.floats]}, elementwise.ranges]
+
+ranges:
   concat:
-    - combine: [shapes.every_value, dtypes.floats]
     - shape: [[16411]]
       dtype: [f32, f64]
       fill: [magnitudes, {uniform: [0.5, 1.5]}, {uniform: [-20, 20]}, {uniform: [-110, 110]}]

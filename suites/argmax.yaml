@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: argmax
 retype: true
+generate: true
 tests:
   Validate:
     fixture: validate
@@ -14,10 +15,6 @@ tests:
   Configuration:
     fixture: configure
     dataset: {shape: [[2, 3, 4]], axis: 1, out.shape: [[2, 4]], out.dtype: i64}
-  RunSmall: {mode: precommit, dataset: {pairwise: [shapes.small, dtypes.all]}}
-  RunLarge: {mode: nightly, dataset: {combine: [rowwise.large, {dtype: [f32, i32], axis: [0, -1]}]}}
-  Shapes:
-    dataset: {concat: [rowwise.shapes, {combine: [shapes.row_essential, dtypes.integers]}]}
   Ends:
     description: The maximum is often the first or the last element, where tiles lose it.
     dataset:
@@ -32,14 +29,3 @@ tests:
     dataset: {combine: [dtypes.floats, {shape: [[9, 67]], axis: [0, 1], fill: [{choice: [-0.0, 0, -1]}]}]}
   OuterValues:
     dataset: {combine: [rowwise.outer_paths, dtypes.all, {axis: -2, fill: [special, ties, negative]}]}
-  Axes: {dataset: rowwise.axis}
-  Strides: {dataset: rowwise.strided_axis, vary: [memory]}
-  Values:
-    dataset: {concat: [rowwise.values, {combine: [{shape: [[3, 5, 67]]}, dtypes.integers]}]}
-    vary: [memory, fill]
-  LongRows: {dataset: {concat: [rowwise.long, {shape: [[9, 1031]], dtype: i32}]}, vary: [fill]}
-  Columns: {dataset: rowwise.columns, vary: [fill]}
-  Random:
-    mode: nightly
-    dataset: {pairwise: [shapes.random, {dtype: [f16, f32, u8]}, {axis: [0, -1]}]}
-    vary: [memory, fill]

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: cast
 retype: true
+generate: true
 tests:
   Validate:
     fixture: validate
@@ -13,15 +14,11 @@ tests:
   Configuration:
     fixture: configure
     dataset: {zip: {shape: [[3, 5], []], to: [bf16, f64], out.dtype: [bf16, f64]}}
-  Shapes: {dataset: {combine: [{concat: [shapes.edges, shapes.thin_strided]}, {to: [f16, bf16]}]}}
-  Strides: {dataset: {combine: [elementwise.strided, {to: f16}]}, vary: [memory]}
   EachPair:
     dataset: {combine: [dtypes.floats, {to: [f16, bf16, f32, f64]}]}
     tests:
-      RunSmall:
-        mode: precommit
+      Tails:
         dataset: {shape: [[], [1], [0, 5], [7], [17], [33], [7, 1], [257], [4097], [65537]]}
-      RunLarge: {mode: nightly, dataset: {shape: [[1083, 1921]]}}
-      Values: {dataset: {shape: [[3, 5, 67]]}, vary: [memory, fill, inplace]}
+      Values: {dataset: {shape: [[3, 5, 67]]}, vary: [fill, inplace]}
       EveryValue: {dataset: shapes.every_value}
       Midpoints: {dataset: {shape: [[16411], [7]], fill: ties}}

@@ -2,6 +2,7 @@
 operator: channel_shuffle
 tolerance: exact
 retype: true
+generate: true
 tests:
   Validate:
     fixture: validate
@@ -32,12 +33,5 @@ tests:
       RunLarge:
         mode: nightly
         dataset: {combine: [channel_shuffle.large, {dtype: [u8, f16, f32]}]}
-      Shapes:
-        dataset:
-          concat: [channel_shuffle.edges, {combine: [channel_shuffle.essential, dtypes.others]}]
-      Thin:
-        dataset: {shape: [[1, 65538, 1, 1], [1, 4, 1, 65537]], groups: 2, dtype: [u8, f16]}
-      Strides: {dataset: channel_shuffle.essential, vary: [memory, inplace]}
-      Values:
-        dataset: {shape: [[2, 6, 5, 7]], groups: 3, dtype: [f16, f32, u8, i64]}
-        vary: [memory, fill]
+      Groups:
+        dataset: {groups: [2, 3, 4, 5, 8, 17], k: [2, 3, 8, 17], let: {shape: "[2, groups * k, 1, 3]"}}

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: conv2d
 retype: true
+generate: true
 tests:
   Validate:
     fixture: validate
@@ -20,26 +21,9 @@ tests:
     dataset: {layout: [NCHW, NHWC]}
     tests:
       Configuration: {fixture: configure, dataset: conv2d.essential}
-      RunSmall: {mode: precommit, dataset: conv2d.attributes}
+      Attributes: {dataset: conv2d.attributes}
       RunLarge: {mode: nightly, dataset: {combine: [conv2d.large, {dtype: [f16, f32]}]}}
-      OtherDtypes: {dataset: {combine: [{concat: [conv2d.essential, conv2d.paths]}, dtypes.other_floats]}}
-      Shapes: {dataset: conv2d.edges}
       Crossed: {dataset: {concat: [conv2d.wide, conv2d.crossed]}}
       PathValues: {dataset: {combine: [conv2d.paths, {x.fill: [special, scales]}]}}
-      LongSums:
-        dataset:
-          combine:
-            - {x.shape: [[1, 115, 4, 5]], weight.shape: [[3, 115, 3, 3]], fill: [integers, positive]}
-            - dtypes.floats
-      Strides: {dataset: conv2d.strided, vary: [memory]}
-      Values:
-        dataset:
-          x.shape: [[3, 2, 5, 6]]
-          weight.shape: [[5, 2, 2, 3]]
-          padding: [[1, 1]]
-          dtype: [f16, f32]
-        vary: [memory, fill]
-      OtherValues:
-        dataset: {x.shape: [[3, 2, 5, 6]], weight.shape: [[5, 2, 2, 3]], dtype: [bf16, f64], bias.fill: uniform}
-        vary: [fill]
-      Random: {mode: nightly, dataset: conv2d.random, vary: [memory, fill]}
+      PathDtypes: {dataset: {combine: [conv2d.paths, dtypes.other_floats]}}
+      PathStrides: {dataset: conv2d.strided, vary: [memory]}

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: crop_resize
 retype: true
+generate: true
 tests:
   Validate:
     fixture: validate
@@ -22,7 +23,7 @@ tests:
         - {shape: [1, 5, 5, 3], crop_size: [2, 3], out.shape: [3, 3, 2, 3], valid: false, error: output_shape}
   Configuration: {fixture: configure, dataset: {combine: [crop_resize.oblong, {dtype: u8}]}}
   ManyBoxes:
-    dataset: {x.shape: [[2, 3, 4, 1]], boxes.shape: [[65537, 4]], crop_size: [[1, 1]], method: nearest}
+    dataset: {x.shape: [[2, 3, 4, 1]], B: [257, 65537], crop_size: [[1, 1]], method: nearest}
   Methods:
     dataset: {method: [nearest, bilinear]}
     tests:
@@ -65,9 +66,12 @@ tests:
       Values:
         dataset:
           x.shape: [[3, 6, 7, 5]]
+          fill: [uniform, special, runs, limits]
           dtype: [u8, f16, f32]
           boxes.shape: [[7, 4]]
           boxes.fill: [{uniform: [-0.2, 1.2]}]
           crop_size: [[5, 3]]
           extrapolation: -7.3
-        vary: [memory, fill]
+      Strides:
+        dataset: {x.shape: [[3, 6, 7, 5]], boxes.fill: [{uniform: [-0.2, 1.2]}], crop_size: [[5, 3]], dtype: u8}
+        vary: [memory]

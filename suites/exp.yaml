@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: exp
 retype: true
+generate: true
 tests:
   Validate: {fixture: validate, dataset: elementwise.validity}
   Configuration:
@@ -16,11 +17,4 @@ tests:
     dataset: {dtype: f16, fill: [{uniform: [-1, 1]}]}
     tolerance: {rel: 0.01}
     tests: *sizes
-  Shapes: {dataset: elementwise.shapes, vary: [inplace]}
-  Strides: {dataset: elementwise.strided, vary: [memory, inplace]}
-  Values: {dataset: elementwise.values, vary: [memory, fill, inplace]}
-  Sweeps: {dataset: elementwise.sweeps}
-  Random:
-    mode: nightly
-    dataset: {combine: [shapes.random, dtypes.floats]}
-    vary: [memory, fill, inplace]
+  Sweeps: {dataset: elementwise.ranges}

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: matmul
 retype: true
+generate: true
 tests:
   Validate:
     fixture: validate
@@ -16,21 +17,15 @@ tests:
   Configuration:
     fixture: configure
     dataset: {a.shape: [[2, 1, 3, 4]], b.shape: [[5, 4, 6]], dtype: u8, out.shape: [[2, 5, 3, 6]], out.dtype: i32}
-  RunSmall: {mode: precommit, dataset: {concat: [gemm.tiles, {combine: [gemm.essential, gemm.other_dtypes]}]}}
   RunLarge: {mode: nightly, dataset: {combine: [gemm.large, {dtype: [f16, f32, i8], fill: [uniform, integers]}]}}
-  Tails: {dataset: gemm.tails}
-  Thin: {dataset: {combine: [gemm.thin, {dtype: [f16, f32, i8], fill: integers}]}}
   Batches:
     dataset: {concat: [gemm.batches, {combine: [gemm.few_batches, gemm.other_dtypes]}]}
   Crossed: {dataset: gemm.crossed}
-  ManyBatches: {dataset: {a.shape: [[65537, 1, 1]], b.shape: [[1, 1]]}}
   PathValues:
     dataset: {combine: [gemm.paths, {dtype: [f16, f32, i8, u8], fill: [special, sparse, limits]}]}
-  Strides: {dataset: gemm.strided, vary: [memory]}
-  Values:
+  ShortSums:
     description: Short sums keep the bound tight, so operands rounded to tf32 or f16 show.
-    dataset: {combine: [{a.shape: [[17, 8]], b.shape: [[8, 19]]}, gemm.dtypes]}
-    vary: [memory, fill]
+    dataset: {combine: [{M: 17, K: 8, N: 19, fill: [uniform, magnitudes]}, gemm.dtypes]}
   ValuesInTails:
     description: What lies beside a masked lane must not reach the result.
     dataset:
@@ -39,15 +34,10 @@ tests:
       InA: {dataset: {a.fill: [special, runs, limits]}}
       InB: {dataset: {b.fill: [special, runs, limits]}}
   WholeTiles:
-    dataset: {combine: [{a.shape: [[32, 64]], b.shape: [[64, 32]]}, {dtype: [f16, f32, i8]}]}
-    vary: [fill]
+    dataset: {M: 32, K: 64, N: 32, dtype: [f16, f32, i8], fill: [special, runs, sparse, limits, magnitudes]}
   LongSums:
     dataset:
       combine:
         - gemm.dtypes
         - zip: {a.shape: [[5, 1024], [3, 4099]], b.shape: [[1024, 7], [4099, 5]]}
         - fill: [integers, positive, limits, large_mean]
-  Random:
-    mode: nightly
-    dataset: {pairwise: [gemm.random, gemm.dtypes]}
-    vary: [memory, fill]

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: max_pool2d
 retype: true
+generate: true
 tests:
   Validate:
     fixture: validate
@@ -16,20 +17,9 @@ tests:
     dataset: {layout: [NCHW, NHWC]}
     tests:
       Configuration: {fixture: configure, dataset: pooling.essential}
-      RunSmall: {mode: precommit, dataset: pooling.attributes}
+      Attributes: {dataset: pooling.attributes}
       RunLarge: {mode: nightly, dataset: {combine: [pooling.large, {dtype: [u8, f16, f32]}]}}
-      OtherDtypes: {dataset: {combine: [pooling.essential, {dtype: [f16, bf16, f64, i8, u8]}]}}
-      Shapes: {dataset: pooling.edges}
       Crossed: {dataset: pooling.crossed}
-      Strides: {dataset: pooling.essential, vary: [memory]}
-      Values:
-        dataset:
-          shape: [[2, 9, 5, 7]]
-          window: [[3, 2]]
-          stride: [[2, 1]]
-          padding: [[1, 1]]
-          dtype: [f16, bf16, f32, f64, i8, u8]
-        vary: [memory, fill]
       PathValues:
         dataset:
           combine: [pooling.paths, {dtype: [f16, f32, i8, u8], fill: [special, runs, negative, limits]}]

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: pow
 retype: true
+generate: true
 tests:
   Build:
     fixture: build
@@ -17,17 +18,6 @@ tests:
         - {shape: [3, 5], y.dtype: f64, valid: false, error: same_dtype}
         - {shape: [3, 5], dtype: i32, valid: false, error: dtype}
   Configuration: {fixture: configure, dataset: {x.shape: [[3, 5]], y.shape: [[3, 5], [1, 1, 1]]}}
-  RunSmall:
-    mode: precommit
-    dataset: {pairwise: [shapes.small, dtypes.floats, pow.attributes]}
-  RunLarge:
-    mode: nightly
-    dataset: {combine: [shapes.big, {dtype: [f16, f32], scale: 0.5, shift: 2}]}
-  Shapes: {dataset: elementwise.shapes, vary: [inplace]}
-  Strides:
-    dataset: {combine: [elementwise.strided, {scale: 1.5, shift: 0.25}]}
-    vary: [memory, inplace]
-  Values: {dataset: elementwise.values, vary: [memory, fill, inplace]}
   Attributes:
     dataset:
       combine: [{shape: [[15, 19]], fill: [pairs, integers, magnitudes]}, dtypes.floats, pow.attributes]
@@ -49,15 +39,10 @@ tests:
   OneExponentStrides:
     dataset: {x.shape: [[5, 7]], y.shape: [[1]], y.fill: [{values: [2]}, {values: [0.5]}], scale: 1.5, shift: 4}
     vary: [memory, inplace]
-  AttributeShapes: {dataset: {combine: [shapes.essential, {scale: 0.5, shift: 2}]}}
   Sweeps:
     dataset:
       concat:
-        - combine: [dtypes.floats, {shape: [[256, 256]], x.fill: exhaustive}]
+        - combine: [dtypes.sixteen_bit, {shape: [[256, 256]], x.fill: exhaustive}]
         - {shape: [[4099]], dtype: [f32, f64], x.fill: [{uniform: [0.5, 2]}], y.fill: [{uniform: [-120, 120]}]}
         - {shape: [[4099]], dtype: [f16, f32], x.fill: [{uniform: [-1.5, 1.5]}], y.fill: [{integers: [-40, 40]}]}
         - {shape: [[67]], dtype: [f32, f64], x.fill: [{choice: [-1, 1, -2, -0.5]}], y.fill: [limits, magnitudes]}
-  Random:
-    mode: nightly
-    dataset: {pairwise: [shapes.random, dtypes.floats]}
-    vary: [memory, fill, inplace]

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: quantize
 retype: true
+generate: true
 tests:
   Validate:
     fixture: validate
@@ -18,15 +19,9 @@ tests:
   EachPair:
     dataset: {dtype: [f16, f32], to: [i8, u8]}
     tests:
-      RunSmall:
-        mode: precommit
-        dataset: {combine: [shapes.essential, {scale: 0.1, zero_point: 3}]}
-      RunLarge:
-        mode: nightly
-        dataset: {combine: [shapes.big, {scale: 0.1, zero_point: 3}]}
       Values:
         dataset: {combine: [{shape: [[3, 5, 67]]}, {zip: {scale: [0.5, 0.037], zero_point: [1, 100]}}]}
-        vary: [memory, fill]
+        vary: [fill]
       Rounding:
         description: An odd zero point shows whether it is added before or after the rounding.
         dataset:
@@ -39,8 +34,3 @@ tests:
       combine:
         - {shape: [[3, 67]], dtype: [f16, f32], scale: 0.25, fill: [uniform, ties]}
         - zip: {to: [i8, i8, u8, u8], zero_point: [-128, -5, 128, 255]}
-  Shapes:
-    dataset: {combine: [{concat: [shapes.edges, shapes.thin_strided]}, {scale: 0.1, zero_point: 3, to: i8}]}
-  Strides:
-    dataset: {combine: [elementwise.strided, {scale: 0.1, zero_point: 3, to: u8}]}
-    vary: [memory]

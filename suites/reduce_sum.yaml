@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/schema.json
 operator: reduce_sum
 retype: true
+generate: true
 tests:
   Validate:
     fixture: validate
@@ -19,12 +20,6 @@ tests:
         - {shape: [2, 3, 4], axes: [0, -1], out.shape: [3]}
         - {shape: [2, 3, 4], axes: [1], keepdims: true, out.shape: [2, 1, 4]}
         - {shape: [2], axes: [0], dtype: u16, out.shape: [], out.dtype: i32}
-  RunSmall:
-    mode: precommit
-    dataset: {pairwise: [shapes.small, dtypes.floats, {axes: [[-1], [0], [0, 1]]}]}
-  RunLarge:
-    mode: nightly
-    dataset: {combine: [rowwise.large, {dtype: [f16, f32, u16], axes: [[-1], [0]], fill: integers}]}
   LastAxis:
     dataset: {axes: [[-1]]}
     tests:
@@ -34,26 +29,11 @@ tests:
           combine:
             - fill: [{integers: [1, 4]}]
             - concat:
-                - rowwise.shapes
-                - combine: [shapes.row_essential, {dtype: [i8, u8, i16, u16]}]
+                - shapes.row_essential
+                - {shape: [[3, 4099], [1, 65537]], dtype: [f16, bf16]}
                 - {shape: [[5, 0]], dtype: [f16, bf16, f32, f64, i8, u8, i16, u16]}
-      Values:
-        dataset: {concat: [rowwise.values, {shape: [[3, 5, 67]], dtype: [i8, u8, i16, u16]}]}
-        vary: [memory, fill]
-      LongRows:
-        dataset: {concat: [rowwise.long, {shape: [[5, 1031]], dtype: [i8, u8, i16, u16]}]}
-        vary: [fill]
       Wrapping: {dataset: {shape: [[5, 70001]], dtype: [i16, u16], fill: limits}}
   Axes: {dataset: {combine: [rowwise.axes, {keepdims: [false, true], fill: integers}]}}
-  IntegerAxes:
-    dataset: {shape: [[3, 5, 7]], dtype: [i8, u8, i16, u16], axes: [[0], [1], [0, 2], [0, 1, 2]]}
-  Strides:
-    dataset:
-      concat: [rowwise.strided_axes, {shape: [[3, 4, 9]], axes: [[1], [0, 2]], keepdims: true}]
-    vary: [memory]
-  Columns:
-    dataset: {shape: [[9, 21], [4099, 5]], dtype: [f16, bf16, f32, i8], axes: [[0]]}
-    vary: [fill]
   OuterValues:
     dataset:
       combine:
@@ -68,7 +48,3 @@ tests:
         dtype: [f16, bf16, f32, f64, i8, u8, i16, u16]
         fill: [positive, special]
         keepdims: [false, true]
-  Random:
-    mode: nightly
-    dataset: {pairwise: [shapes.random, {dtype: [f16, f32, i16]}, {axes: [[0], [-1]]}]}
-    vary: [memory, fill]

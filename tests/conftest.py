@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 import valfw
+from valfw.engine.executor import InProcess
+from valfw.engine.recorder import Recorder
 from valfw.model.case import Case
 from valfw.settings import Settings
-from valfw.worker.worker import Worker
 
 
 class Project:
@@ -62,14 +63,16 @@ def project(tmp_path):
 
 @pytest.fixture
 def attempt(tmp_path):
-    """Runs one row on one kernel in this process, and gives the outcome."""
+    """Runs one row on one kernel in this process, and gives the record."""
 
     def run(operator, code, row, *, fixture="run", allowed="auto", backend=None, **options):
         backend = backend or valfw.Backend("mine")
         register = backend.function if options.pop("returns", False) else backend.kernel
         register(operator, **options)(code)
-        host = Worker(Settings(tmp_path, tmp_path))
-        host.backends.adopt([backend])
-        return host.execute(Case("id", operator, backend.name, fixture, row, allowed))
+        executor = InProcess(
+            Settings(tmp_path, tmp_path, backends=(backend.name,), make_backend=lambda: backend)
+        )
+        case = Case("id", operator, backend.name, fixture, row, allowed)
+        return Recorder(executor, executor.catalog()).record(case, executor.run(case))
 
     return run

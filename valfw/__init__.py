@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from valfw.datasets.api import parametrize, rows
     from valfw.errors import Unavailable, Unsupported, ValfwError
     from valfw.fixtures.registry import fixture
-    from valfw.operators.custom import operator
+    from valfw.operators.definition import operator
+    from valfw.operators.values import indices, numbers, offsets
     from valfw.tensors.info import TensorInfo
 
 __all__ = [
@@ -26,6 +27,9 @@ __all__ = [
     "ValfwError",
     "View",
     "fixture",
+    "indices",
+    "numbers",
+    "offsets",
     "operator",
     "parametrize",
     "rows",
@@ -42,7 +46,10 @@ _HOMES = {
     "ValfwError": "errors",
     "View": "backends.base",
     "fixture": "fixtures.registry",
-    "operator": "operators.custom",
+    "indices": "operators.values",
+    "numbers": "operators.values",
+    "offsets": "operators.values",
+    "operator": "operators.definition",
     "parametrize": "datasets.api",
     "rows": "datasets.api",
 }

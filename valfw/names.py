@@ -17,9 +17,12 @@ NUMPY_NAMES = {
     "u16": "uint16",
     "u32": "uint32",
     "u64": "uint64",
+    "bool": "bool",
 }
 DTYPES = tuple(NUMPY_NAMES)
-FLOATS = DTYPES[:4]
+FLOATS = ("f16", "bf16", "f32", "f64")
+INTEGERS = ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64")
+NUMBERS = (*FLOATS, *INTEGERS)
 _ALIASES = {long: short for short, long in NUMPY_NAMES.items()} | {
     "half": "f16",
     "single": "f32",
@@ -43,6 +46,14 @@ CHECKS = (
     "crash",
     "timeout",
 )
+
+# In place of a check, for a case that could not be judged. The kernel is not to blame.
+ERROR = "error"
+
+# What a column may say of one tensor, as in `x.shape`.
+TENSOR_COLUMNS = ("shape", "dtype", "fill", "memory", "present")
+# By convention, attributes of these names give the axes that an operator works along.
+AXIS_ATTRIBUTES = ("axis", "axes", "dim")
 
 # What `vary: fill` runs. Its rows depend on this order, so a change here changes case ids.
 VARIED_FILLS = (
@@ -83,7 +94,7 @@ def choose(kind: str, value: object, choices: Iterable[str]) -> str:
 
 def dtype_name(value: object) -> str:
     """valfw's name for a dtype given by its own name or NumPy's. Raises ValueError."""
-    text = str(value).strip().lower()
+    text = str(value).strip().lower().removeprefix("torch.")
     if text in NUMPY_NAMES:
         return text
     if text in _ALIASES:

@@ -1,8 +1,10 @@
 """What a run is asked to do, from pytest's options and ini settings."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 MODES = ("precommit", "nightly", "all")
 DEFAULT_BACKENDS = ("contract", "numpy", "numba", "opencl")
@@ -18,6 +20,10 @@ class Settings:
     datasets: tuple[Path, ...] = ()
     # Empty for the default backends, which are skipped, not errors, if they cannot start.
     backends: tuple[str, ...] = ()
+    # They were given on the command line, not in the project's settings.
+    backends_chosen: bool = False
+    # The project's settings have further backends, which this run leaves out.
+    backends_left_out: bool = False
     modules: tuple[str, ...] = ()
     known: tuple[Path, ...] = ()
     mode: str = "all"
@@ -28,6 +34,11 @@ class Settings:
     report_json: Path | None = None
     save: Path | None = None
     shrink: bool = True
+    # Makes a backend that no file holds, as `valfw.check` has. A worker gets it by cloudpickle.
+    make_backend: Callable[[], Any] | None = None
+
+    def without_saving(self) -> "Settings":
+        return replace(self, save=None)
 
     def shown(self, path: str | Path) -> str:
         """A path as the user would type it. Anything else, such as a module's name, stays."""

@@ -75,8 +75,8 @@ def test_changes_since_an_earlier_report():
         "broke": ("passed", "failed"),
         "born broken": (None, "failed"),
         "still broken": ("failed", "failed"),
-        "mended": ("failed", "passed"),
-        "known and mended": ("xfailed", "passed"),
+        "fixed": ("failed", "passed"),
+        "known and fixed": ("xfailed", "passed"),
         "now known": ("failed", "xfailed"),
         "gone": ("passed", None),
         "dodged": ("failed", "skipped"),
@@ -89,7 +89,7 @@ def test_changes_since_an_earlier_report():
     changes = compare(earlier, later)
     assert {title: [r.id for r in found] for title, found in changes.sections().items()} == {
         "newly failing": ["broke", "born broken"],
-        "mended": ["mended", "known and mended"],
+        "fixed": ["fixed", "known and fixed"],
         "newly skipped": ["dodged"],
         "vanished": ["gone"],
     }

@@ -78,10 +78,10 @@ def test_filters_combine(page):
     expect(page.locator("#list .id")).to_have_text(["suites/s.yaml::Run[13]"])
 
 
-def test_weak_and_mended_cases_can_be_found(page):
+def test_weak_and_fixed_cases_can_be_found(page):
     page.check("[name=weak]")
     expect(page.locator("#matches")).to_have_text("3 of 50,000")
-    page.select_option("[name=status]", "mended")
+    page.select_option("[name=status]", "fixed")
     expect(page.locator("#list .id")).to_have_text(["suites/s.yaml::Run[0]"])
 
 

@@ -5,61 +5,99 @@ This is the one place where a kernel uses a reference. The suite is on trial her
 
 import ctypes
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from valfw.backends.base import Backend
-from valfw.operators.contract import Operator
-from valfw.tensors.dtypes import Array, DType, is_float, round_to
-from valfw.tensors.info import TensorInfo
+from valfw.harness.description import Description
+from valfw.model.case import Row
+from valfw.operators.operator import Operator
+from valfw.operators.parameters import as_row_value
+from valfw.tensors.dtypes import Array, DType, Tensors, is_float, name_of, round_to
 
 
 class Call:
     """All that a kernel sees. It has no row, so no fault can depend on one."""
 
-    def __init__(self, operator: Operator, tensors: Sequence[Array], keywords: dict[str, Any]):
-        count = len(operator.signature.inputs)
-        self.operator, self.inputs, self.outputs = operator, tensors[:count], tensors[count:]
-        self.attributes = {name: keywords[name] for name in operator.signature.attributes}
-        self.layout = keywords["layout"] if operator.signature.has_layouts else None
+    def __init__(self, operator: Operator, tensors: Sequence[Array | None], keywords: Row) -> None:
+        self.operator, self.signature = operator, operator.signature
+        pairs = zip(self.signature.tensors, tensors, strict=False)
+        self.tensors = {name: array for name, array in pairs if array is not None}
+        # The inputs that are present; and the outputs, followed by the inputs that it updates.
+        self.input_names = [name for name in self.signature.inputs if name in self.tensors]
+        self.output_names = [name for name in self.signature.results if name in self.tensors]
+        self.inputs = [self.tensors[name] for name in self.input_names]
+        self.outputs = [self.tensors[name] for name in self.output_names]
+        self.lead = self.tensors[self.signature.lead]
+        self.attributes = {name: keywords[name] for name in self.signature.attributes}
+        self.layout = keywords["layout"] if self.signature.has_layouts else None
 
     @property
     def in_place(self) -> bool:
-        return any(np.may_share_memory(self.outputs[0], array) for array in self.inputs)
+        outputs = self.outputs[: len(self.signature.outputs)]
+        return any(np.may_share_memory(out, array) for out in outputs for array in self.inputs)
 
     def values(self, inputs: Sequence[Array] = ()) -> list[Array]:
         """Dense copies of the inputs, or of others like them, in the reference's NCHW order."""
-        pairs = zip(self.operator.signature.inputs, inputs or self.inputs, strict=True)
+        pairs = zip(self.input_names, inputs or self.inputs, strict=True)
         return [np.array(self.logical(name, array), order="C") for name, array in pairs]
+
+    def with_lead(self, change: Callable[[Array], Array]) -> list[Array]:
+        """The values, with those of the lead input changed."""
+        pairs = zip(self.input_names, self.values(), strict=True)
+        return [np.asarray(change(a)) if name == self.signature.lead else a for name, a in pairs]
+
+    def named(self, values: Sequence[Array] = ()) -> Tensors:
+        return dict(zip(self.input_names, values or self.values(), strict=True))
 
     def answer(self, values: Sequence[Array] = (), **attributes: Any) -> list[Array]:
         """The reference on `values`, rounded to the outputs' dtypes and in their layout."""
-        results = self.operator.evaluate(values or self.values(), self.attributes | attributes)
-        return self.stored(results)
+        return self.stored(self.operator.evaluate(self.named(values), self.attributes | attributes))
+
+    @cached_property
+    def description(self) -> Description:
+        return self.describe(self.values())
+
+    def describe(self, values: Sequence[Array], **attributes: Any) -> Description:
+        row = {name: as_row_value(value) for name, value in (self.attributes | attributes).items()}
+        row |= {f"{name}.present": name in self.tensors for name in self.signature.inputs}
+        for name, array in self.named(values).items():
+            row |= {f"{name}.shape": list(array.shape), f"{name}.dtype": name_of(array.dtype)}
+        return Description(self.operator, row)
 
     def fits(self, values: Sequence[Array], **attributes: Any) -> bool:
-        """Whether the answer has the outputs' shapes. One that does not may be far too large."""
-        infos = [TensorInfo(array.shape, array.dtype) for array in values]
-        inferred = self.operator.infer(infos, self.attributes | attributes)
-        outputs = map(self.logical, self.operator.signature.outputs, self.outputs)
-        return [info.shape for info in inferred] == [out.shape for out in outputs]
+        """Whether the answer can have the outputs' shapes. One that does not may be far too large."""
+        description = self.describe(values, **attributes)
+        if description.binding.refusal():
+            return False
+        declared = description.declared_outputs() or {}
+        return all(
+            info.shape == self.logical(n, self.tensors[n]).shape for n, info in declared.items()
+        )
 
-    def stored(self, results: Sequence[Array]) -> list[Array]:
-        names, rounded = self.operator.signature.outputs, []
-        for name, result, out in zip(names, results, self.outputs, strict=True):
-            whole = is_float(result.dtype) and not is_float(out.dtype)
-            array = round_to(np.asarray(np.rint(result) if whole else result), out.dtype)
+    def stored(self, results: Tensors) -> list[Array]:
+        rounded = []
+        for name, out in zip(self.output_names, self.outputs, strict=True):
+            whole = is_float(results[name].dtype) and not is_float(out.dtype)
+            array = round_to(
+                np.asarray(np.rint(results[name]) if whole else results[name]), out.dtype
+            )
             rounded.append(np.array(self.physical(name, array), order="C"))
         return rounded
 
     def write(self, results: Sequence[Array] = ()) -> None:
         """Store these results, or the right ones."""
-        for out, result in zip(self.outputs, results or self.answer(), strict=True):
+        for name, result in zip(self.output_names, results or self.answer(), strict=True):
+            out = self.tensors[name]
             if result.shape != out.shape:
                 raise ValueError(f"a result of {result.shape} does not fit {out.shape}")
-            out[...] = result
+            if name in self.signature.mutates:  # a NaN that is left alone keeps its payload
+                np.copyto(out, result, where=~(np.isnan(out) & np.isnan(result)))
+            else:
+                out[...] = result
 
     def logical(self, name: str, array: Array) -> Array:
         return np.moveaxis(array, -1, -3) if self._channels_last(name, array) else array
@@ -68,9 +106,7 @@ class Call:
         return np.moveaxis(array, -3, -1) if self._channels_last(name, array) else array
 
     def _channels_last(self, name: str, array: Array) -> bool:
-        signature = self.operator.signature
-        follows = name == signature.inputs[0] or name in signature.outputs
-        return self.layout == "NHWC" and follows and array.ndim >= 3
+        return self.layout == "NHWC" and self.signature.specs[name].has_layout and array.ndim >= 3
 
 
 def plant(
@@ -78,13 +114,13 @@ def plant(
 ) -> None:
     """Register `code` as a kernel that takes every row."""
 
-    def kernel(*tensors: Array, **keywords: Any) -> Any:
+    def kernel(*tensors: Array | None, **keywords: Any) -> Any:
         return code(Call(operator, tensors, keywords))
 
     if returns:
         backend.function(operator.name)(kernel)
     else:
-        backend.kernel(operator.name, inplace=True)(kernel)
+        backend.kernel(operator.name, inplace=bool(operator.signature.outputs))(kernel)
 
 
 def memory_at(address: int, count: int, dtype: DType) -> Array:

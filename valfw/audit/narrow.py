@@ -1,12 +1,12 @@
 """Runs an unchanged reference with too few bits in its accumulators."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from valfw.operators.contract import Attributes, Operator, widened
-from valfw.tensors.dtypes import Array, is_float
+from valfw.operators.operator import Attributes, Operator, widened
+from valfw.tensors.dtypes import Array, Tensors, is_float
 
 # Longer sums round after each block of terms, which keeps them quick.
 _STEPS = 256
@@ -19,8 +19,8 @@ def shortened(values: Array, digits: int) -> Array:
 
 
 def with_narrow_sums(
-    operator: Operator, inputs: Sequence[Array], attributes: Attributes, digits: int
-) -> list[Array]:
+    operator: Operator, inputs: Tensors, attributes: Attributes, digits: int
+) -> Tensors:
     """The results, or none if the reference has no sum that this can reach."""
     reached = False
 
@@ -48,12 +48,14 @@ def with_narrow_sums(
                 result = accumulate(x.shape[-1], lambda part: x[..., part] @ y[..., part, :])
             return np.asarray(result).view(Narrow)
 
-    values = [widened(a).view(Narrow) if is_float(a.dtype) else a for a in inputs]
+    values = {
+        n: widened(a).view(Narrow) if is_float(a.dtype) else a.copy() for n, a in inputs.items()
+    }
     try:
-        results = operator.call(operator.reference, values, attributes)
+        results = operator.apply(values, attributes)
     except Exception:  # it cannot be planted in this reference, which is no merit of the suite
-        return []
-    return [np.asarray(result) for result in results] if reached else []
+        return {}
+    return {name: np.asarray(result) for name, result in results.items()} if reached else {}
 
 
 def _unwrapped(value: Any) -> Any:

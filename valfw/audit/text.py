@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from valfw.audit.cases import suite_text
 from valfw.audit.verdicts import Audit, test_name
 from valfw.report.formatting import count
+from valfw.suites.writer import suite_text
 
 _ORDER = ("caught", "n/a", "GAP")
 
@@ -22,7 +22,7 @@ def lines(audit: Audit) -> Iterator[str]:
     if audit.weak:
         tests = Counter(map(test_name, audit.weak)).most_common()
         places = ", ".join(f"{number:,} in {test}" for test, number in tests)
-        yield f"  weak    a constant output would pass {places}"
+        yield f"  weak    a constant would pass, or most elements are unspecified: {places}"
     if audit.advice:
         yield "\n# Add these tests to the suite, or save them as another one."
         yield suite_text(audit.operator, audit.advice).rstrip()

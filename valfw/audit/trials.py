@@ -1,21 +1,21 @@
 """Runs cases on planted kernels, through the checks that every kernel meets."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from valfw.audit.call import Call, plant
 from valfw.audit.fault import Fault
 from valfw.backends.base import Backend
+from valfw.engine.executor import InProcess
 from valfw.engine.supervisor import Supervisor
-from valfw.errors import BadRow, Failed, Refused, SpecError
-from valfw.fixtures.run import run
-from valfw.harness.context import CaseContext
+from valfw.errors import BadRow, SpecError
 from valfw.model.case import Case, Outcome
-from valfw.operators.contract import Operator
+from valfw.names import CHECKS
+from valfw.operators.operator import Operator
+from valfw.report.messages import message
 from valfw.settings import Settings
 
 # The backends of `valfw.audit.fatal`, and the check that must catch each.
@@ -51,13 +51,13 @@ def sweep(operator: Operator, cases: Iterable[Case], faults: Sequence[Fault]) ->
     for case in cases:
         set_off.clear()
         outcome = unplanted(case)
-        if outcome.status == "failed":
-            return result._replace(blamed=(case, outcome.message))
-        if outcome.weak:
+        if outcome.failure:
+            return result._replace(blamed=(case, message(outcome.failure, outcome.bound)))
+        if outcome.weakness:
             result.weak.append(case)
         for fault in [fault for fault in waiting if fault in set_off]:
-            if check := planted[fault](case).check:
-                result.caught[fault] = Catch(case, check)
+            if (check := planted[fault](case).check) in CHECKS:
+                result.caught[fault] = Catch(case, str(check))
                 waiting.remove(fault)
     return result
 
@@ -65,11 +65,11 @@ def sweep(operator: Operator, cases: Iterable[Case], faults: Sequence[Fault]) ->
 def sweep_fatal(settings: Settings, cases: Sequence[Case]) -> dict[str, Catch]:
     """The faults that need a process of their own, which dies once for each."""
     caught = {}
-    with Supervisor(settings) as runner:
+    with Supervisor(settings) as supervisor:
         for name, check in FATAL.items():
             for case in [cases[0], *cases] if name == "hang" else cases:
                 timeout = _HANG_SECONDS if name == "hang" else case.timeout
-                if runner.run(replace(case, backend=name, timeout=timeout)).check == check:
+                if supervisor.run(replace(case, backend=name, timeout=timeout)).check == check:
                     caught[name] = Catch(case, check)
                     break
     return caught
@@ -80,15 +80,12 @@ def _runner(
 ) -> Callable[[Case], Outcome]:
     backend = Backend("planted")
     plant(backend, operator, code, returns)
-    kernel = backend._kernels[operator.name]
+    executor = InProcess(Settings(Path(), Path(), make_backend=lambda: backend))
 
     def execute(case: Case) -> Outcome:
         try:
-            with np.errstate(all="ignore"):
-                return run(CaseContext(case, operator, backend, kernel, lambda *_: nullcontext()))
-        except Failed as failure:
-            return Outcome("failed", failure.check, str(failure))
-        except (BadRow, Refused) as error:
+            return executor.run(replace(case, backend=backend.name))
+        except BadRow as error:
             raise SpecError(case.location, f"{case.id} cannot run: {error}") from None
 
     return execute

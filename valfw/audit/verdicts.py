@@ -43,7 +43,7 @@ def audit_operator(suites: Suites, name: str, tests: Tests) -> Audit:
         hint = f"add a test with the run fixture in mode {suites.settings.mode}"
         audit.verdicts.append(Verdict("GAP", "every fault", hint))
         return audit
-    stock = Stock(all_operators()[name], tests.rows, suites.infer)
+    stock = Stock(all_operators()[name], tests.rows, suites.executor)
     faults = faults_for(stock)
     with ThreadPoolExecutor(1) as pool:  # it only waits for other processes
         fatal = pool.submit(sweep_fatal, suites.settings, tests.cases)

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, TypeVar, Unpack
 
 import numpy as np
 
+from valfw import redefinition
 from valfw.backends.kernel import Kernel, Options, declare
 from valfw.errors import RegistrationError
 from valfw.names import MEMORY_FORMS
+from valfw.operators.registry import find_operator
 from valfw.tensors.dtypes import Array, DType
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -67,9 +69,9 @@ class Backend:
 
         def register(code: F) -> F:
             try:
-                if operator in self._kernels:
-                    raise ValueError("the backend already has a kernel for this operator")
-                kernel = declare(operator, code, options, returns, self.memory_forms)
+                if earlier := self._kernels.get(operator):
+                    redefinition.require_rerun("kernel for this operator", code, earlier.code)
+                kernel = declare(find_operator(operator), code, options, returns, self.memory_forms)
             except ValueError as error:
                 where = f"backend {self.name!r}, kernel for {operator!r}"
                 raise RegistrationError(f"{where}: {error}") from None

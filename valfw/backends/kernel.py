@@ -1,18 +1,22 @@
 """Checks a kernel and its options against the operator, when it is registered."""
 
 import inspect
+import math
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal, TypedDict
 
-import msgspec
-import numpy as np
-
 from valfw.errors import suggest
-from valfw.model.case import Allowance
-from valfw.model.catalog import Capabilities, Signature
+from valfw.model.catalog import Capabilities
+from valfw.model.signature import Signature
+from valfw.model.tolerance import Allowance, read_allowance
 from valfw.names import LAYOUTS, MEMORY_FORMS, choose, dtype_name
-from valfw.operators.registry import find_operator
+from valfw.operators.declaration import read_conditions
+from valfw.operators.operator import Operator
+from valfw.operators.options import Where, listed
+from valfw.operators.parameters import as_row_value
 
 Code = Callable[..., Any]
 
@@ -21,7 +25,9 @@ class Options(TypedDict, total=False):
     dtypes: Iterable[Any] | Mapping[str, Iterable[Any]]
     memory: Iterable[str] | Mapping[str, Iterable[str]]
     layouts: Iterable[str]
+    where: Where
     inplace: bool
+    clobbers: Iterable[str]
     validate: Code | Literal["raises"]
     infer: Code
     builder: Code
@@ -29,35 +35,44 @@ class Options(TypedDict, total=False):
     matmul_inputs: Literal["tf32", "bf16", "f16"]
     deterministic: bool
     flush_to_zero: bool
+    finite_only: bool
+    domain: Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
     code: Code
-    offer: Capabilities
+    # The one that had the name when the kernel was registered.
+    operator: Operator
+    capabilities: Capabilities
+    # The inputs that it uses as scratch.
+    clobbers: tuple[str, ...]
     validate: Code | Literal["raises"] | None
     # `validate` takes the descriptions of the outputs too.
     validates_outputs: bool
     infer: Code | None
     builder: Code | None
+    # The range that each input must lie in, where it has one.
+    limits: dict[str, tuple[float, float]]
+    tolerance: dict[str, Allowance]
     matmul_inputs: str | None
     deterministic: bool
     flush_to_zero: bool
 
     @property
     def two_stage(self) -> bool:
-        return not self.offer.returns and inspect.isclass(self.code)
+        return not self.capabilities.returns and inspect.isclass(self.code)
 
 
 def declare(
-    operator: str, code: Code, options: Options, returns: bool, forms: tuple[str, ...]
+    operator: Operator, code: Code, options: Options, returns: bool, forms: tuple[str, ...]
 ) -> Kernel:
     """Raises ValueError, naming the argument or option that does not fit."""
-    signature = find_operator(operator).signature
+    signature = operator.signature
     for name in options:
         if name not in Options.__annotations__:
             raise ValueError(f"unknown option {name!r}{suggest(name, Options.__annotations__)}")
-    keywords = [*signature.attributes, *(["layout"] if signature.has_layouts else [])]
+    keywords = signature.keywords
     tensors = signature.inputs if returns else signature.tensors
     _require_fit("it", code, tensors, keywords)
     if inspect.isclass(code) and not returns:
@@ -79,7 +94,11 @@ def declare(
     rounding = options.get("matmul_inputs")
     return Kernel(
         code=code,
-        offer=_offer(signature, options, returns, forms),
+        operator=operator,
+        capabilities=_capabilities(signature, options, returns, forms),
+        clobbers=_clobbers(signature, options),
+        limits=_limits(signature, options),
+        tolerance=_tolerance(options.get("tolerance") or {}),
         validate=validate,
         validates_outputs=validates_outputs,
         infer=infer,
@@ -90,44 +109,80 @@ def declare(
     )
 
 
-def _offer(
+def _capabilities(
     signature: Signature, options: Options, returns: bool, forms: tuple[str, ...]
 ) -> Capabilities:
-    if returns and options.get("inplace"):
-        raise ValueError("a function returns its result, so it cannot be inplace")
-    first = signature.inputs[0]
-    dtypes = _by_tensor(options.get("dtypes"), [first], signature, _dtype)
-    memory = _by_tensor(
+    if options.get("inplace") and (returns or not signature.outputs):
+        raise ValueError("only a kernel that writes an output can be inplace, and no function")
+    dtypes = _by_tensor(options.get("dtypes"), [signature.lead], signature, _dtype)
+    declared = _by_tensor(
         options.get("memory"),
         signature.tensors,
         signature,
         lambda form: choose("memory form", form, MEMORY_FORMS),
     )
-    layouts = _listed(options.get("layouts") or LAYOUTS)
-    try:
-        allowances = msgspec.convert(options.get("tolerance") or {}, dict[Any, Allowance])
-    except msgspec.ValidationError as error:
-        raise ValueError(f"tolerance is like {{'f32': {{'ulp': 8}}}}: {error}") from None
+    memory = {}
+    for name in signature.tensors:
+        unwritable = ["broadcast"] if name in _clobbers(signature, options) else []
+        memory[name] = tuple(
+            form for form in declared.get(name, forms) if form in forms and form not in unwritable
+        )
     return Capabilities(
-        dtypes=dtypes | {first: tuple(d for d in signature.dtypes if d in dtypes.get(first, [d]))},
-        memory={
-            name: tuple(form for form in memory.get(name, forms) if form in forms)
-            for name in signature.tensors
-        },
-        layouts=tuple(choose("layout", layout, LAYOUTS) for layout in layouts),
+        dtypes=dtypes,
+        memory=memory,
+        layouts=tuple(
+            choose("layout", x, LAYOUTS) for x in listed(options.get("layouts") or LAYOUTS)
+        ),
+        where=tuple(read_conditions(options.get("where") or (), signature)),
         inplace=bool(options.get("inplace")),
         returns=returns,
         hooks=tuple(hook for hook in ("validate", "infer", "builder") if options.get(hook)),
-        tolerance={_dtype(dtype): allowance for dtype, allowance in allowances.items()},
     )
 
 
+def _clobbers(signature: Signature, options: Options) -> tuple[str, ...]:
+    names = tuple(listed(options.get("clobbers") or ()))
+    for name in names:
+        if name in signature.mutates:
+            raise ValueError(f"the operator updates {name}, so a kernel cannot clobber it")
+        if name not in signature.inputs:
+            raise ValueError(
+                f"clobbers has the unknown input {name!r}{suggest(name, signature.inputs)}"
+            )
+    return names
+
+
+def _limits(signature: Signature, options: Options) -> dict[str, tuple[float, float]]:
+    largest = sys.float_info.max if options.get("finite_only") else math.inf
+    limits = dict.fromkeys(signature.inputs if largest < math.inf else (), (-largest, largest))
+    domain = options.get("domain") or {}
+    if not isinstance(domain, Mapping):
+        raise ValueError(f"domain is like {{'x': (-87, 88)}}, not {domain!r:.60}")
+    for name, given in domain.items():
+        if name not in signature.inputs:
+            raise ValueError(
+                f"domain has the unknown input {name!r}{suggest(name, signature.inputs)}"
+            )
+        ends = listed(given)
+        if (
+            len(ends) != 2
+            or not all(isinstance(end, Real) for end in ends)
+            or not ends[0] <= ends[1]
+        ):
+            raise ValueError(f"the domain of {name} is (low, high), not {given!r:.60}")
+        limits[name] = max(ends[0], -largest), min(ends[1], largest)
+    return limits
+
+
+def _tolerance(option: Any) -> dict[str, Allowance]:
+    by_dtype = isinstance(option, Mapping) and all(isinstance(v, Mapping) for v in option.values())
+    if not by_dtype:
+        raise ValueError(f"tolerance is like {{'f32': {{'ulp': 8}}}}, not {option!r:.60}")
+    return {_dtype(dtype): read_allowance(amounts) for dtype, amounts in option.items()}
+
+
 def _dtype(value: Any) -> str:
-    return dtype_name(np.dtype(value) if isinstance(value, type) else value)
-
-
-def _listed(values: Any) -> list[Any]:
-    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else [*values]
+    return dtype_name(as_row_value(value))
 
 
 def _by_tensor(
@@ -136,11 +191,11 @@ def _by_tensor(
     if option is None:
         return {}
     if not isinstance(option, Mapping):
-        option = dict.fromkeys(default_tensors, _listed(option))
+        option = dict.fromkeys(default_tensors, listed(option))
     for name in option:
         if name not in signature.tensors:
             raise ValueError(f"unknown tensor {name!r}{suggest(name, signature.tensors)}")
-    return {name: tuple(map(read, _listed(values))) for name, values in option.items()}
+    return {name: tuple(map(read, listed(values))) for name, values in option.items()}
 
 
 def _misfit(code: Code, tensors: tuple[str, ...], keywords: list[str]) -> str | None:

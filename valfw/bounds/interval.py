@@ -9,7 +9,7 @@ import numpy as np
 
 from valfw.bounds.precision import Precision
 from valfw.errors import Untracked
-from valfw.tensors.dtypes import Array, DType, is_float
+from valfw.tensors.dtypes import Array, DType, format_of, is_float, round_to
 
 LARGEST = float(np.finfo(np.float64).max)
 
@@ -171,10 +171,38 @@ def hull(value: Array, candidates: Iterable[Array]) -> tuple[Array, Array]:
     return low, high
 
 
+def as_operand(x: Interval, precision: Precision) -> Interval:
+    """In float arithmetic, an integer that is too long for the working type is rounded."""
+    floats = x.floats()
+    if is_float(x.value.dtype) or x.value.itemsize < 4:
+        return floats
+    longest = 2 / precision.format.eps
+    inexact = np.maximum(np.abs(floats.low), np.abs(floats.high)) > longest
+    if not inexact.any():
+        return floats
+    _, low, high, *_ = rounded(floats.value, floats.low, floats.high, 1, precision)
+    ends = np.where(inexact, low, floats.low), np.where(inexact, high, floats.high)
+    return Interval(floats.value, *ends, whole=fitting(x.whole, precision))
+
+
+def maybe_rounded(x: Interval, dtype: DType) -> Interval:
+    """A kernel may have rounded it to `dtype`, or not. Doing so again adds nothing."""
+    if not is_float(x.value.dtype) or dtype.itemsize == 8:
+        return x
+    if x.whole is not None and x.whole <= 2 / format_of(dtype).eps:
+        return x
+    ends = x.floats()
+    low, high = (round_to(end, dtype).astype(np.float64) for end in (ends.low, ends.high))
+    low, high = np.minimum(ends.low, low), np.maximum(ends.high, high)
+    return Interval(x.value, np.asarray(low), np.asarray(high), x.terms, x.mass)
+
+
 def converted(x: Interval, dtype: DType, precision: Precision) -> Interval:
     """`astype`, to anything but bool."""
     value = real(x.value.astype(dtype))
-    if x.exact:
+    if is_float(dtype) and not is_float(x.value.dtype):
+        x = as_operand(x, precision)
+    if x.exact or (x.whole is not None and not is_float(dtype)):
         result = Interval(value, value, value, whole=x.whole if dtype == np.float64 else None)
     else:
         result = Interval(value, x.low.astype(dtype), x.high.astype(dtype), x.terms, x.mass)
@@ -190,7 +218,8 @@ def converted(x: Interval, dtype: DType, precision: Precision) -> Interval:
 
 
 def fitting(whole: float | None, precision: Precision) -> float | None:
-    return whole if whole is not None and whole <= 2 / precision.format.eps else None
+    largest = 2.0**53 if precision.integers else 2 / precision.format.eps
+    return whole if whole is not None and whole <= largest else None
 
 
 def most_terms(x: Interval) -> int:

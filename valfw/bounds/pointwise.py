@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from valfw.bounds.interval import LARGEST, Interval, fitting, hull, opened, real, rounded
+from valfw.bounds.interval import (
+    LARGEST,
+    Interval,
+    as_operand,
+    fitting,
+    hull,
+    opened,
+    real,
+    rounded,
+)
 from valfw.bounds.precision import Precision
 from valfw.tensors.dtypes import Array, is_float
 
@@ -40,6 +49,8 @@ def apply(ufunc: Any, operands: Sequence[Interval], value: Any, precision: Preci
     value = real(value)
     if not is_float(value.dtype):
         return _discrete(ufunc, name, operands, value, precision)
+    if name != "ldexp":  # whose exponent must stay an integer
+        operands = [o if is_float(o.value.dtype) else as_operand(o, precision) for o in operands]
     if kept := _unchanged(name, operands):
         return Interval(value, value, value, whole=kept.whole)
     if (name == "multiply" and operands[0] is operands[1]) or (

@@ -1,8 +1,9 @@
 """What a careful kernel may lose in each step."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-from valfw.tensors.dtypes import BY_NAME, DType, Format, format_of
+from valfw.tensors.dtypes import BY_NAME, DType, Format, format_of, is_float
 
 # ULPs of the working type, as (f32, f64). They are the OpenCL conformance suite's, but for f32
 # log and tanh, where NumPy and ONNX Runtime are above them, and the f64 division, which a kernel
@@ -32,10 +33,18 @@ class Precision(NamedTuple):
     double: bool = False
     flush_to_zero: bool = False
     matmul_inputs: str | None = None
-    # The inputs are f16, which a kernel may feed to a matrix unit without declaring anything.
+    # A tensor is f16, which a kernel may feed to a matrix unit without declaring anything.
     half: bool = False
+    # No tensor holds floats, so a kernel keeps whole numbers in integers, where they are exact.
+    integers: bool = False
     # Replaces the working type in steps that the reference itself takes in a coarser one.
     coarser: Format | None = None
+
+    @classmethod
+    def of(cls, dtypes: Collection[DType]) -> "Precision":
+        """That of a kernel which declares nothing, for tensors of these dtypes."""
+        widths = {dtype.itemsize for dtype in dtypes if is_float(dtype)}
+        return cls(double=widths == {8}, half=BY_NAME["f16"] in dtypes, integers=not widths)
 
     @property
     def format(self) -> Format:

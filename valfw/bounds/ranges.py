@@ -1,45 +1,57 @@
-"""The range of right results around a reference's: derived where it can be, else estimated."""
+"""The range of right results around a reference's."""
 
-from collections.abc import Callable, Collection, Sequence
+import traceback
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-# The last two teach Tracked what NumPy's functions do.
-from valfw.bounds import estimate as perturb
 from valfw.bounds.interval import LARGEST, exactly
+
+# These two teach Tracked what NumPy's functions do.
 from valfw.bounds.numpy import functions, ufuncs  # noqa: F401
+from valfw.bounds.numpy.notes import NOTES, Notes
 from valfw.bounds.numpy.tracked import Tracked
 from valfw.bounds.precision import Precision
-from valfw.errors import Untracked
-from valfw.tensors.dtypes import Array, is_float
+from valfw.errors import Untracked, users_line
+from valfw.tensors.dtypes import Array, DType, Tensors, is_float
+from valfw.tensors.integers import widened_by
 
 # Low and high ends. Where they are -inf and inf, anything passes, NaN too.
 Range = tuple[Array, Array]
-Reference = Callable[[Sequence[Any]], Sequence[Any]]
+# From inputs to results, both by name.
+Reference = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 
 _DIVERGES = "it writes into a plain array, or treats a tracked array differently"
 
 
 def derive(
     reference: Reference,
-    inputs: Sequence[Array],
-    results: Sequence[Array],
+    inputs: Tensors,
+    results: Tensors,
     precision: Precision,
-    plain: Collection[int] = (),
-) -> list[Range]:
-    """Run the reference on tracked arrays, but for the `plain` inputs. Raises Untracked."""
-    arguments = [
-        array if i in plain else Tracked(exactly(array), precision)
-        for i, array in enumerate(inputs)
-    ]
+    storage: Mapping[str, DType] | None = None,
+    notes: Notes | None = None,
+) -> dict[str, Range]:
+    """Run the reference on tracked arrays, and so change `inputs`. Raises Untracked.
+
+    `storage` has the dtypes of the inputs that it updates.
+    """
+    arguments = {
+        name: Tracked(exactly(array), precision, (storage or {}).get(name))
+        for name, array in inputs.items()
+    }
+    notes = notes or Notes()
+    token = NOTES.set(notes)
     try:
         outputs = reference(arguments)
-    except Untracked:
-        raise
+        return {name: _finish(outputs[name], result) for name, result in results.items()}
     except Exception as error:  # it ran on plain arrays, so this is something not followed
-        raise Untracked(str(error)) from None
-    return [_finish(output, result) for output, result in zip(outputs, results, strict=True)]
+        what, line = error.args if isinstance(error, Untracked) else (str(error), "")
+        line = line or users_line(traceback.extract_tb(error.__traceback__)) or notes.escape
+        raise Untracked(what, line or "") from None
+    finally:
+        NOTES.reset(token)
 
 
 def _finish(output: Any, result: Array) -> Range:
@@ -69,16 +81,11 @@ def _finish(output: Any, result: Array) -> Range:
     return low, high
 
 
-def estimate(
-    reference: Reference, inputs: Sequence[Array], results: Sequence[Array], precision: Precision
-) -> list[Range]:
-    """For a reference that cannot be tracked: see how far its results move with its inputs."""
-    return perturb.ranges(reference, inputs, results, precision)
-
-
 def around(result: Array, error: Any) -> Range:
     """A result plus or minus an error. One that is not finite leaves a finite result open."""
     error = np.broadcast_to(np.abs(error), result.shape)
+    if not is_float(result.dtype):
+        return widened_by(result, result, np.where(np.isnan(error), np.inf, error))
     anything = ~np.isfinite(error) & np.isfinite(result)
     error = np.where(np.isfinite(error), error, 0.0)
     return np.where(anything, -np.inf, result - error), np.where(anything, np.inf, result + error)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from valfw.bounds.interval import Interval, fitting, most_terms, opened
+from valfw.bounds.interval import Interval, as_operand, fitting, most_terms, opened
 from valfw.bounds.precision import MATMUL_FORMATS, Precision
-from valfw.tensors.dtypes import Array, is_float
+from valfw.tensors.dtypes import Array, Format, is_float
 
 
 def total(add_up: Callable[[Array], Array], x: Interval, n: int, precision: Precision) -> Interval:
@@ -58,7 +58,8 @@ def contraction(
     """A sum of n products, such as matmul. `contract` is linear in each operand."""
     value = np.asarray(contract(*(operand.value for operand in operands)))
     precision = precision.within(value.dtype) if is_float(value.dtype) else precision
-    operands = [operand.floats() for operand in operands]
+    in_floats = is_float(value.dtype)
+    operands = [as_operand(x, precision) if in_floats else x.floats() for x in operands]
     if precision.matmul_inputs and len(operands) > 1 and is_float(value.dtype):
         operands = [_narrowed(operand, precision) for operand in operands]
     radii = [None if operand.exact else operand.radius() for operand in operands]
@@ -110,17 +111,21 @@ def _meets_zero(
 def _narrowed(operand: Interval, precision: Precision) -> Interval:
     """Rounded, or truncated, to the format of the kernel's matrix unit."""
     form = MATMUL_FORMATS[str(precision.matmul_inputs)]
-    # Matrix units may flush subnormal operands.
-    low, high = (
-        np.where(
-            np.abs(end) < form.normal, way * form.normal, end * (1 + way * np.sign(end) * form.eps)
-        )
-        for end, way in ((operand.low, -1), (operand.high, 1))
-    )
+    low = _towards(operand.low, np.floor, form)
+    high = _towards(operand.high, np.ceil, form)
     size = np.maximum(np.abs(low), np.abs(high))
     fits = operand.whole is not None and operand.whole <= 2 / form.eps
     result = Interval(operand.value, low, high, whole=operand.whole if fits else None)
     return opened(result, np.isfinite(size) & (size > form.max))
+
+
+def _towards(end: Array, step: Callable[[Array], Array], form: Format) -> Array:
+    """The next number of a format, below or above. One that the format holds stays as it is."""
+    digits = 1 - round(math.log2(form.eps))
+    fraction, exponent = np.frexp(end)
+    near = np.ldexp(step(np.ldexp(fraction, digits)), exponent - digits)
+    # Matrix units may flush subnormal operands.
+    return np.where(np.abs(end) < form.normal, step(end / form.normal) * form.normal, near)
 
 
 def _around(value: Array, error: Array) -> Interval:

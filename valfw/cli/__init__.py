@@ -12,6 +12,7 @@ from valfw.errors import UsageError, ValfwError, suggest
 _COMMANDS = (
     "run",
     "list",
+    "suite",
     "rows",
     "report",
     "audit",

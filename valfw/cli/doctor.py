@@ -8,9 +8,11 @@ from tabulate import tabulate
 
 from valfw.cli.project import options, project_settings, without_kernels
 from valfw.engine.supervisor import Supervisor
-from valfw.errors import UsageError
+from valfw.errors import CannotStart, NoBackend, UsageError
 from valfw.model.case import Case
 from valfw.names import BUILTIN_BACKENDS
+from valfw.report.formatting import first_line
+from valfw.report.messages import message
 from valfw.settings import Settings
 
 
@@ -36,19 +38,23 @@ def doctor(**given: tuple[str, ...]) -> int:
 def _examine(settings: Settings) -> Iterator[tuple[str, str, str]]:
     """Each in a process of its own, so that one that crashes on import hides no other."""
     [source] = settings.backends
-    with Supervisor(settings) as runner:
+    with Supervisor(settings) as supervisor:
         try:
-            backends = runner.catalog().backends
+            backends = supervisor.catalog().backends
+        except NoBackend:  # such a file may hold operators alone
+            return
         except UsageError as error:
-            why = str(error).removeprefix(f"the backend {source} cannot start: ")
-            if not why.startswith("no valfw.Backend"):  # such a file may hold operators alone
-                yield settings.shown(source), "unavailable", why.strip()
+            why = error.why if isinstance(error, CannotStart) else str(error)
+            yield settings.shown(source), "unavailable", why.strip()
             return
         for name, backend in backends.items():
-            outcome = None
-            if source in BUILTIN_BACKENDS and "exp" in backend.offers:
-                outcome = runner.run(Case("doctor", "exp", name, "run", {"shape": [7]}))
-            if outcome and outcome.status != "passed":
-                yield name, "broken", f"{backend.device}: exp: {outcome.message.splitlines()[0]}"
+            trouble = ""
+            if source in BUILTIN_BACKENDS and "exp" in backend.kernels:
+                outcome = supervisor.run(Case("doctor", "exp", name, "run", {"shape": [7]}))
+                trouble = (
+                    message(outcome.failure, outcome.bound) if outcome.failure else outcome.reason
+                )
+            if trouble:
+                yield name, "broken", f"{backend.device}: exp: {first_line(trouble)}"
             else:
-                yield name, "works", f"{backend.device}; operators: {len(backend.offers)}"
+                yield name, "works", f"{backend.device}; operators: {len(backend.kernels)}"

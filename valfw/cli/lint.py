@@ -13,11 +13,11 @@ import click
 from valfw.cli.project import options, planning, project_settings, without_kernels
 from valfw.datasets.library import SUFFIXES, Library
 from valfw.errors import SpecError
+from valfw.planning.coverage import unknown_backends
 from valfw.planning.expand import expand, require_rows
 from valfw.planning.plan import Plan
 from valfw.report.formatting import count
 from valfw.suites.known import read_known, unknown_name
-from valfw.suites.locate import select
 from valfw.suites.reader import Test
 from valfw.syntax.document import load
 
@@ -39,11 +39,11 @@ def lint(files: tuple[str, ...], **given: tuple[str, ...]) -> int:
     known = [path for path in settings.known if path in named or not files or given["known"]]
     known += [path for path in named if path not in known and _is_list(path)]
     rest = [f for f, p in zip(files, named, strict=True) if p not in (*datasets, *known, *folders)]
-    suites = select(rest, settings) if rest or not files else {}
 
     errors: list[SpecError] = []
     attempt = partial(_noting, errors)
-    with planning(replace(settings, known=())) as (plan, _):
+    with planning(replace(settings, known=())) as plan:
+        suites = plan.select(rest).wanted if rest or not files else {}
         tests = []
         for path in suites:
             reader = plan.reader(path)
@@ -52,7 +52,7 @@ def lint(files: tuple[str, ...], **given: tuple[str, ...]) -> int:
         for test in tests:
             with attempt():
                 _check_rows(plan, test)
-        errors += plan.unknown_backends(tests)
+        errors += unknown_backends(tests, plan.catalog)
         for path in known:
             with attempt():
                 for entry in read_known(path, plan.catalog):

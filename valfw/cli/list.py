@@ -7,7 +7,6 @@ import click
 
 from valfw.cli.project import options, planning, project_settings
 from valfw.model.case import Case, jsonable
-from valfw.suites.locate import select
 
 
 @click.command("list")
@@ -20,10 +19,10 @@ def list_cases(
 ) -> None:
     """List the cases that `valfw run` would run. Mode all includes the disabled ones."""
     settings = project_settings(suites, **given)
-    with planning(settings) as (plan, _):
+    with planning(settings) as plan:
         cases = [
             case
-            for path, wanted in select(suites, settings).items()
+            for path, wanted in plan.select(suites).wanted.items()
             for _, planned in plan.suite(path, wanted)
             for case, _ in planned
         ]

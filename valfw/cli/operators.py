@@ -8,7 +8,7 @@ from tabulate import tabulate
 from valfw.cli.project import options, project_settings, without_kernels
 from valfw.engine.supervisor import Supervisor
 from valfw.errors import UsageError, suggest
-from valfw.model.catalog import Attribute, Signature
+from valfw.model.signature import Attribute, Signature
 
 
 @click.command()
@@ -16,8 +16,8 @@ from valfw.model.catalog import Attribute, Signature
 @options("backend")
 def operators(names: tuple[str, ...], **given: tuple[str, ...]) -> None:
     """List the operators, or show the signature, dtypes and rules of some."""
-    with Supervisor(without_kernels(project_settings(**given))) as runner:
-        known = runner.catalog().operators
+    with Supervisor(without_kernels(project_settings(**given))) as supervisor:
+        known = supervisor.catalog().operators
     for name in names:
         if name not in known:
             raise UsageError(f"unknown operator {name!r}{suggest(name, known)}")
@@ -30,23 +30,37 @@ def operators(names: tuple[str, ...], **given: tuple[str, ...]) -> None:
 
 
 def _contract(signature: Signature) -> str:
-    facts = [
-        (
-            "function",
-            _call(signature, "", signature.inputs) + f" -> {', '.join(signature.outputs)}",
-        ),
+    returned = f" -> {', '.join(signature.outputs)}" if signature.outputs else ""
+    calls = [
+        ("function", _call(signature, "", signature.inputs) + returned),
         ("kernel", _call(signature, "", signature.tensors)),
-        ("dtypes", " ".join(signature.dtypes)),
     ]
-    sections = [signature.name, signature.doc, tabulate(facts, tablefmt="plain")]
-    sections.append(tabulate(signature.rules.items(), ["rule", "requires that"]))
+    sections = [signature.name, signature.doc, tabulate(calls, tablefmt="plain")]
+    tensors = [_tensor(signature, name) for name in signature.tensors]
+    sections.append(tabulate(tensors, ["tensor", "shape", "dtypes", ""], disable_numparse=True))
+    if rules := [(name, condition.text) for name, condition in signature.rules]:
+        sections.append(tabulate(rules, ["rule", "requires that"]))
     return "\n\n".join(filter(None, sections))
+
+
+def _tensor(signature: Signature, name: str) -> list[str]:
+    spec = signature.specs[name]
+    dtypes = f"as {spec.dtype_like}" if spec.dtype_like else " ".join(spec.dtypes)
+    facts = {
+        "optional": spec.optional,
+        "updated in place": name in signature.mutates,
+        "follows the layout": spec.has_layout,
+    }
+    notes = ", ".join(fact for fact, holds in facts.items() if holds)
+    return [name, spec.shape.text if spec.shape else "", dtypes, notes]
 
 
 def _call(signature: Signature, name: str, tensors: tuple[str, ...]) -> str:
     keywords = [_parameter(*item) for item in signature.attributes.items()]
-    keywords += ["layout: str"] * signature.has_layouts
-    return f"{name}({', '.join([*tensors, *['*'] * bool(keywords), *keywords])})"
+    if signature.has_layouts:
+        keywords.append("layout: str")
+    parameters = [*tensors, "*", *keywords] if keywords else tensors
+    return f"{name}({', '.join(parameters)})"
 
 
 def _parameter(name: str, attribute: Attribute) -> str:

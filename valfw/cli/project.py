@@ -13,8 +13,8 @@ from valfw.engine.supervisor import Supervisor
 from valfw.errors import UsageError
 from valfw.names import BUILTIN_BACKENDS
 from valfw.planning.plan import Plan
-from valfw.plugin import LISTS, OPTIONS
-from valfw.plugin.options import read_settings
+from valfw.plugin.options import LISTS, OPTIONS
+from valfw.plugin.read_settings import read_settings
 from valfw.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -61,9 +61,9 @@ def dataset_folders() -> list[Path]:
 
 
 @contextmanager
-def planning(settings: Settings) -> Iterator[tuple[Plan, Supervisor]]:
-    with Supervisor(settings) as runner:
-        yield Plan(settings, runner.catalog(), runner.infer), runner
+def planning(settings: Settings) -> Iterator[Plan]:
+    with Supervisor(settings) as supervisor:
+        yield Plan(settings, supervisor.catalog(), supervisor)
 
 
 def without_kernels(settings: Settings) -> Settings:

@@ -14,6 +14,7 @@ from valfw.report.merge import merge
 from valfw.report.store import read_report, write_report, write_text
 from valfw.report.tally import Tally, counts_text, stale_entries, stale_text
 from valfw.report.terminal import failure_text, failure_title, summary_lines
+from valfw.report.verdict import exit_code
 
 _FILE = click.Path(path_type=Path)
 _MOST_GROUPS = 10
@@ -36,7 +37,8 @@ def report(
 ) -> int:
     """Merge and show JSON reports.
 
-    Exits with 1 if a case failed or a known failure now passes, and with 5 if nothing ran.
+    Exits as the run would: with 1 if a case failed or a known failure now passes, with 2 if the
+    run is incomplete, and with 5 if something was not checked.
     """
     _refuse_overwriting([*files, baseline, json], {"--html": html, "--markdown": markdown})
     merged = merge([(str(path), read_report(path)) for path in files], partial=partial)
@@ -58,9 +60,7 @@ def report(
     lines = [*_failure_lines(groups), *summary_lines(merged), *map(stale_text, stale)]
     lines += change_lines(changes) if changes else []
     click.echo("\n".join([*lines, f"{counts_text(total, 'no cases')} (seed {merged.seed})"]))
-    if groups or stale:
-        return 1
-    return 0 if total["passed"] or total["xfailed"] else 5
+    return exit_code(merged)
 
 
 def _refuse_overwriting(reports: list[Path | None], outputs: dict[str, Path | None]) -> None:

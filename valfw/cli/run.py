@@ -7,7 +7,7 @@ import pytest
 
 from valfw.cli.project import options, pytest_arguments
 from valfw.errors import UsageError
-from valfw.plugin import LISTS, NO_SHRINK, OPTIONS
+from valfw.plugin.options import LISTS, NO_SHRINK, OPTIONS
 
 _FLAGS = [f"--{name.replace('_', '-')}" for name in (*LISTS, *OPTIONS, "no_shrink")]
 
@@ -19,7 +19,7 @@ _FLAGS = [f"--{name.replace('_', '-')}" for name in (*LISTS, *OPTIONS, "no_shrin
 def run(rest: tuple[str, ...], no_shrink: bool, **given: tuple[str, ...]) -> int:
     """Run suites: by default the project's, or else the built-in ones, in precommit mode.
 
-    A SUITE is a file, a folder, a case id, or the name of a built-in suite, such as softmax.
+    A SUITE is a file, a folder, a case id, or the name of an operator, such as softmax.
     """
     for word in rest:  # pytest would answer a slip in one of our options with its own usage
         if word.startswith("--") and (

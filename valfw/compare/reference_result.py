@@ -1,86 +1,113 @@
-"""An operator's right answer for some inputs, with error bounds worked out only on demand."""
+"""An operator's right results for some inputs, with error bounds worked out only on demand."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from valfw.bounds import ranges as bounds
+from valfw.bounds.estimate import estimate
+from valfw.bounds.numpy.notes import Notes
 from valfw.bounds.precision import Precision
-from valfw.compare.judge import BLOCK, Expected, constant_passes
+from valfw.bounds.ranges import Range, around, derive
+from valfw.compare.expected import Expected, ExpectedIntegers
+from valfw.compare.judge import BLOCK, LARGE, weakness
 from valfw.errors import BadRow, Untracked, raised
-from valfw.model.case import Allowance, Tolerance
-from valfw.operators.contract import Attributes, Operator, widened
-from valfw.tensors.dtypes import Array, DType, format_of, is_float
+from valfw.model.case import Weakness
+from valfw.model.tolerance import Allowance, Tolerance
+from valfw.operators.operator import Attributes, Operator, widened
+from valfw.operators.values import Limits, Numbers
+from valfw.tensors.dtypes import Array, DType, Tensors, format_of, is_float, name_of
 
 
 class ReferenceResult:
-    """One answer serves every backend and memory form."""
+    """One serves every backend and memory form. Raises BadRow if the reference fails."""
 
-    def __init__(self, operator: Operator, inputs: Sequence[Array], attributes: Attributes) -> None:
+    def __init__(
+        self,
+        operator: Operator,
+        inputs: Tensors,
+        attributes: Attributes,
+        within: Mapping[str, Limits] | None = None,
+    ) -> None:
+        """`within` has the ranges that results must lie in."""
         self.operator, self.inputs, self.attributes = operator, inputs, attributes
+        self._within = within or {}
         # Why the bound had to be estimated, once it has been.
         self.untracked = ""
-        self._ranges: dict[Precision, list[bounds.Range]] = {}
-        self._weak: dict[Any, bool] = {}
-        shape = (
-            max((array.shape for array in inputs), key=np.prod) if inputs[1:] else inputs[0].shape
-        )
+        self.notes = Notes()
+        self._tracked = False
+        self._ranges: dict[Precision, dict[str, Range]] = {}
+        self._memos: dict[Any, dict[Any, Any]] = defaultdict(dict)
+        largest = max(inputs.values(), key=lambda array: array.size)
         # Large elementwise cases go block by block, which needs no float64 copy of the inputs.
         self._blockwise = (
-            operator.elementwise
-            and max(array.size for array in inputs) > 4 * BLOCK
-            and all(array.shape in (shape, (), (1,)) for array in inputs)
+            operator.signature.elementwise
+            and largest.size > LARGE
+            and all(array.shape in (largest.shape, (), (1,)) for array in inputs.values())
         )
         try:
-            self.results = self._by_blocks(shape) if self._blockwise else self._evaluate(inputs)
+            self.results = (
+                self._by_blocks(largest.shape)
+                if self._blockwise
+                else operator.evaluate(inputs, attributes)
+            )
         except Exception as error:
             raise BadRow(f"the reference failed: {raised(error)}") from error
 
     def expected(
         self,
-        output: int,
+        name: str,
         dtype: DType,
         tolerance: Tolerance,
         precision: Precision,
         added: Allowance | None = None,
     ) -> Expected:
         """`added` is the kernel's own allowance, which counts under `auto` alone."""
-        operator = self.operator
-        auto, floats = tolerance == "auto", is_float(dtype)
-        rounds = auto and not operator.exact
-        if not floats and not operator.bound:
-            rounds = rounds and any(is_float(array.dtype) for array in self.inputs)
-        floor = 0.0
-        # A small reduction pays for its real bound, to which the floor is only a poor guide.
-        if operator.last and (operator.elementwise or self.results[0].size > 4 * BLOCK):
-            floor = sum(map(precision.ulps, operator.last)) * precision.format.eps
-        return Expected(
-            self.results[output],
+        operator, auto = self.operator, tolerance == "auto"
+        dtype = np.dtype(np.uint8) if dtype == np.bool_ else dtype
+        exact = operator.exact or (operator.wraps and precision.integers)
+        has_range = auto and (operator.bound or not exact)
+        explicit = tolerance if isinstance(tolerance, Allowance) else None
+        return (Expected if is_float(dtype) else ExpectedIntegers)(
+            self.results[name],
             dtype,
-            range=partial(self._range, output, precision) if rounds else None,
-            floor=floor if auto and dtype.itemsize > 2 else 0.0,
-            floor_is_near=operator.elementwise,
-            allowance=added if auto else tolerance if isinstance(tolerance, Allowance) else None,
-            least_ulp=auto * (operator.narrow_ulp if dtype.itemsize == 2 else operator.wide_ulp),
+            range=partial(self._range, name, precision) if has_range else None,
+            range_is_dear=not self._blockwise,
+            allowance=added if auto else explicit,
+            least_ulp=operator.ulp.get(name_of(dtype), 0.0) if auto else 0.0,
             signed_zero=operator.signed_zero and not precision.flush_to_zero,
             flush_to_zero=precision.flush_to_zero,
-            undefined=self._undefined if operator.undefined else None,
+            unspecified=partial(self._unspecified, name) if operator.unspecified else None,
+            within=self._within.get(name),
+            memo=self._memos[name, dtype, tolerance, precision, added],
         )
 
-    def weak(self, expected: Expected, key: Any) -> bool:
-        """Whether a constant would pass. `key` tells apart the ways of judging this answer."""
-        if key not in self._weak:
-            # These operators' bounds are a few ULP, so working them out would change nothing.
-            tight = self.operator.last or self.operator.elementwise
-            self._weak[key] = constant_passes(replace(expected, range=None) if tight else expected)
-        return self._weak[key]
+    def weakness(self, expected: Expected) -> Weakness | None:
+        if "weakness" not in expected.memo:
+            # An operator that states its error in ULPs has a bound of about that size.
+            tight = expected.values.size > LARGE and (self._blockwise or self.operator.ulp)
+            expected.memo["weakness"] = weakness(
+                replace(expected, range=None) if tight else expected
+            )
+        found: Weakness | None = expected.memo["weakness"]
+        return found
+
+    def track(self, precision: Precision) -> None:
+        """Follow the reference now, so that `notes` and `untracked` say what it does."""
+        if self._blockwise:
+            index = np.arange(BLOCK)
+            self._derived(self._at(index), self._results_at(index), precision)
+        elif not self.operator.bound:
+            self._all_ranges(precision)
+        elif not self._tracked:
+            self._derived(self.inputs, self.results, precision)
 
     @cached_property
     def flushed(self) -> "ReferenceResult":
-        """The answer when subnormal inputs are read as zero."""
+        """The result when subnormal inputs are read as zero."""
 
         def flush(array: Array) -> Array:
             if not is_float(array.dtype):
@@ -88,62 +115,111 @@ class ReferenceResult:
             subnormal = np.abs(array) < format_of(array.dtype).normal
             return np.where(subnormal, array * 0, array).astype(array.dtype)
 
-        return ReferenceResult(
-            self.operator, [flush(array) for array in self.inputs], self.attributes
-        )
+        return self.of({name: flush(array) for name, array in self.inputs.items()})
 
-    def _evaluate(self, inputs: Sequence[Array]) -> tuple[Array, ...]:
-        return self.operator.evaluate(inputs, self.attributes)
+    def of(self, changed: Tensors) -> "ReferenceResult":
+        """The result with other values for some inputs."""
+        return ReferenceResult(self.operator, self.inputs | changed, self.attributes, self._within)
 
-    def _at(self, index: Any) -> list[Array]:
-        return [a.reshape(()) if a.size == 1 else a.reshape(-1)[index] for a in self.inputs]
+    def _at(self, index: Any) -> Tensors:
+        return {
+            name: array.reshape(()) if array.size == 1 else array.reshape(-1)[index]
+            for name, array in self.inputs.items()
+        }
 
-    def _by_blocks(self, shape: tuple[int, ...]) -> tuple[Array, ...]:
-        result = np.empty(shape, self._evaluate(self._at(slice(2)))[0].dtype)
-        for start in range(0, result.size, BLOCK):
+    def _by_blocks(self, shape: tuple[int, ...]) -> Tensors:
+        evaluate = partial(self.operator.evaluate, attributes=self.attributes)
+        results = {
+            name: np.empty(shape, r.dtype) for name, r in evaluate(self._at(slice(2))).items()
+        }
+        for start in range(0, int(np.prod(shape)), BLOCK):
             part = slice(start, start + BLOCK)
-            [result.reshape(-1)[part]] = self._evaluate(self._at(part))
-        return (result,)
+            for name, block in evaluate(self._at(part)).items():
+                results[name].reshape(-1)[part] = block
+        return results
 
-    def _range(self, output: int, precision: Precision, index: Array) -> bounds.Range:
+    def _results_at(self, index: Array) -> Tensors:
+        return {name: result.reshape(-1)[index] for name, result in self.results.items()}
+
+    def _range(self, name: str, precision: Precision, index: Array) -> Range:
         if self._blockwise:
-            results = [self.results[0].reshape(-1)[index]]
-            return self._bound(self._at(index), results, precision)[0]
-        if precision not in self._ranges:
-            self._ranges[precision] = self._bound(self.inputs, self.results, precision)
-        low, high = self._ranges[precision][output]
+            return self._bound(self._at(index), self._results_at(index), precision)[name]
+        low, high = self._all_ranges(precision)[name]
         return low.reshape(-1)[index], high.reshape(-1)[index]
 
-    def _bound(
-        self, inputs: Sequence[Array], results: Sequence[Array], precision: Precision
-    ) -> list[bounds.Range]:
-        operator, signature = self.operator, self.operator.signature
-        if operator.bound:
-            try:
-                errors = operator.call(operator.bound, [*map(widened, inputs)], self.attributes)
-                return [bounds.around(*pair) for pair in zip(results, errors, strict=True)]
-            except Exception as error:
-                raise BadRow(f"bound= failed: {raised(error)}") from error
-        reference = partial(operator.call, operator.reference, attributes=self.attributes)
-        plain = [signature.inputs.index(name) for name in signature.own_fills]
-        try:
-            return bounds.derive(reference, [*map(widened, inputs)], results, precision, plain)
-        except Untracked as why:
-            self.untracked = str(why)
-            return bounds.estimate(reference, [*map(widened, inputs)], results, precision)
+    def _all_ranges(self, precision: Precision) -> dict[str, Range]:
+        if precision not in self._ranges:
+            self._ranges[precision] = self._bound(self.inputs, self.results, precision)
+        return self._ranges[precision]
 
-    def _undefined(self, index: Array) -> Array:
-        return self._open(self._at(index)) if self._blockwise else self._all_open[index]
+    def _bound(self, inputs: Tensors, results: Tensors, precision: Precision) -> dict[str, Range]:
+        if not self.operator.bound:
+            return self._derived(inputs, results, precision)
+        errors = self._each("bound", self.operator.bound, inputs)
+        return {name: _given(result, errors[name], inputs) for name, result in results.items()}
+
+    def _derived(self, inputs: Tensors, results: Tensors, precision: Precision) -> dict[str, Range]:
+        operator, self._tracked = self.operator, True
+        steering = {name: widened(a) for name, a in inputs.items() if self._steers(name)}
+
+        def reference(arguments: Mapping[str, Any]) -> dict[str, Any]:
+            return operator.apply({**arguments, **steering}, self.attributes)
+
+        def copies() -> Tensors:
+            return {name: widened(a) for name, a in inputs.items() if name not in steering}
+
+        storage = {
+            name: a.dtype for name, a in inputs.items() if name in operator.signature.mutates
+        }
+        try:
+            return derive(reference, copies(), results, precision, storage, self.notes)
+        except Untracked as why:
+            self.untracked = str(why) if why.line else f"{operator.signature.source}: {why}"
+            return estimate(reference, copies(), results, precision)
+
+    def _steers(self, name: str) -> bool:
+        values = self.operator.values[name]
+        return isinstance(values, Numbers) and values.steers
+
+    def _unspecified(self, name: str, index: Array) -> Array:
+        if self._blockwise:
+            return np.broadcast_to(self._masks(self._at(index))[name], index.shape)
+        mask: Array = self._all_masks[name][index]
+        return mask
 
     @cached_property
-    def _all_open(self) -> Array:
-        shape = self.results[0].shape
-        mask = self._open(self.inputs)
-        return np.broadcast_to(mask.reshape(()) if mask.size == 1 else mask, shape).reshape(-1)
+    def _all_masks(self) -> Tensors:
+        masks = self._masks(self.inputs)
+        try:
+            return {
+                name: np.broadcast_to(masks[name], result.shape).reshape(-1)
+                for name, result in self.results.items()
+            }
+        except ValueError as error:
+            raise BadRow(f"unspecified= must give a mask of the result's shape: {error}") from None
 
-    def _open(self, inputs: Sequence[Array]) -> Array:
-        assert self.operator.undefined
-        [mask] = self.operator.call(
-            self.operator.undefined, [*map(widened, inputs)], self.attributes
-        )
-        return np.asarray(mask)
+    def _masks(self, inputs: Tensors) -> Tensors:
+        assert self.operator.unspecified
+        given = self._each("unspecified", self.operator.unspecified, inputs)
+        masks = {name: np.asarray(False if mask is None else mask) for name, mask in given.items()}
+        if any(mask.dtype != bool for mask in masks.values()):
+            raise BadRow("unspecified= must give booleans")
+        return {name: mask.reshape(()) if mask.size == 1 else mask for name, mask in masks.items()}
+
+    def _each(self, option: str, code: Callable[..., Any], inputs: Tensors) -> dict[str, Any]:
+        try:
+            return self.operator.for_each_result(code, inputs, self.attributes)
+        except Exception as error:
+            raise BadRow(f"{option}= failed: {raised(error)}") from error
+
+
+def _given(result: Array, error: Any, inputs: Tensors) -> Range:
+    """The range that `bound=` gives."""
+    try:
+        meaningless = np.isnan(np.broadcast_to(error, result.shape)) & np.isfinite(result)
+    except (TypeError, ValueError) as why:
+        raise BadRow(f"bound= must give numbers in the result's shape: {why}") from None
+    # Beside an input that is itself NaN or infinite, no formula for a bound need have a value.
+    if meaningless.any() and all(np.isfinite(array).all() for array in inputs.values()):
+        raise BadRow("bound= gives NaN for finite inputs, which would let any result pass")
+    return around(result, error)

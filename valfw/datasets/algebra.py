@@ -12,7 +12,7 @@ from valfw.datasets.sequences import Chained, Filtered, Listed, Product, Row, Ru
 from valfw.errors import Location, SpecError, suggest
 from valfw.limits import MAX_DATASET_PARTS, MAX_NESTING, MAX_SCANNED_ROWS
 from valfw.names import DTYPES, LAYOUTS, MEMORY_FORMS
-from valfw.syntax.expressions import Expression
+from valfw.syntax.expressions import Expression, Filter
 
 # A filter this small is scanned before it joins a product, so that `sample` wastes no draws on it.
 _SMALL_SPAN = 10_000
@@ -161,7 +161,7 @@ class Lets(Dataset):
 
 
 class Where(Dataset):
-    def __init__(self, part: Dataset, conditions: Sequence[Expression]) -> None:
+    def __init__(self, part: Dataset, conditions: Sequence[Filter]) -> None:
         super().__init__([part], conditions[0].location)
         self.conditions = conditions
         for condition in conditions:
@@ -221,7 +221,7 @@ def _for_each(heads: Run, part: Dataset, shared: list[str], context: Context, ou
 
 def combine(parts: Sequence[Dataset], location: Location | None) -> Dataset:
     """Every combination. A filter that reads beyond its own part moves out to the whole."""
-    kept, conditions = [], list[Expression]()
+    kept, conditions = [], list[Filter]()
     for part in parts:
         if isinstance(part, Where) and part.needs:
             conditions += part.conditions
@@ -231,7 +231,7 @@ def combine(parts: Sequence[Dataset], location: Location | None) -> Dataset:
     return where(kept[0] if len(kept) == 1 else Combine(kept, location), conditions)
 
 
-def where(part: Dataset, conditions: Sequence[Expression]) -> Dataset:
+def where(part: Dataset, conditions: Sequence[Filter]) -> Dataset:
     if not conditions:
         return part
     if isinstance(part, Where) and part.needs:

@@ -11,7 +11,7 @@ from valfw.datasets.covering.constraints import Rule
 from valfw.datasets.scope import Scope
 from valfw.datasets.sequences import Chained, Counted, Joined, Listed, Row, Run
 from valfw.errors import Location, SpecError
-from valfw.syntax.expressions import Expression
+from valfw.syntax.expressions import Filter
 
 
 class Table(Dataset):
@@ -90,11 +90,11 @@ class Zip(Dataset):
 
 class Pairwise(Dataset):
     def __init__(
-        self, parts: Sequence[Dataset], conditions: Sequence[Expression], location: Location
+        self, parts: Sequence[Dataset], conditions: Sequence[Filter], location: Location
     ) -> None:
         check_disjoint(parts)
         self._owners = {column: i for i, part in enumerate(parts) for column in part.columns}
-        kept, lifted = [], list[Expression]()
+        kept, lifted = [], list[Filter]()
         for part in parts:
             # A part's filter that reads another part is a constraint between the two.
             if isinstance(part, Where) and part.needs & self._owners.keys():

@@ -10,7 +10,7 @@ from valfw.datasets.grammar import COLUMN_FORMS, FORMS, MODIFIERS, RANGE, RESERV
 from valfw.errors import Location, SpecError, suggest
 from valfw.limits import MAX_NESTING
 from valfw.syntax.document import Map, Seq, plain
-from valfw.syntax.expressions import Expression
+from valfw.syntax.expressions import Expression, Filter, read_where
 from valfw.syntax.scalars import integer, show
 from valfw.syntax.values import canonical, holds_lists
 
@@ -42,7 +42,7 @@ class Parser:
     def _mapping(self, node: Map) -> Dataset:
         form = _form(node)
         lets = [_lets(node)] if "let" in node else []
-        conditions = _conditions(node) if "where" in node else []
+        conditions = read_where(node, Filter) if "where" in node else []
         dataset: Dataset
         if form == "pairwise":
             dataset = Pairwise(self._parts(node, form) + lets, conditions, node.key_at(form))
@@ -188,14 +188,3 @@ def _source(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{{', '.join(f'{key!r}: {_source(item)}' for key, item in value.items())}}}"
     return str(value)
-
-
-def _conditions(node: Map) -> list[Expression]:
-    given = node["where"]
-    items = [(given, node.at("where"))]
-    if isinstance(given, Seq):
-        items = [(item, given.at(index)) for index, item in enumerate(given)]
-    for item, location in items:
-        if not isinstance(item, str | bool):
-            raise SpecError(location, f"where takes an expression, got {show(item)}")
-    return [Expression(str(item), location) for item, location in items]

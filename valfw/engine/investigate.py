@@ -1,19 +1,28 @@
 """Confirms a failure in a fresh process, and finds a small case that shows it."""
 
 import time
-from dataclasses import replace as replace_field
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from valfw.engine.shrink import Shrinker
-from valfw.engine.supervisor import Supervisor
+from valfw.engine.executor import Executor
+from valfw.engine.shrink import Need, Shrinker
 from valfw.model.case import Case, Outcome, Row
 from valfw.model.catalog import Catalog
-from valfw.settings import Settings
 
 _REPEATS = 3
 _MAX_SECONDS = 60
+
+# Gives an executor that has run nothing yet.
+Fresh = Callable[[], Executor]
+
+
+class Replay(NamedTuple):
+    """A failed case, and the calls of the same kernel that came before it in its process."""
+
+    case: Case
+    earlier: list[Case]
 
 
 class Finding(NamedTuple):
@@ -21,37 +30,38 @@ class Finding(NamedTuple):
     # The calls that must come first.
     after: tuple[Case, ...] = ()
     shrunk: Row | None = None
-    needs: tuple[str, ...] = ()
+    needs: tuple[Need, ...] = ()
 
 
-def investigate(settings: Settings, catalog: Catalog, case: Case, earlier: list[Case]) -> Finding:
-    """`earlier` are calls of the same kernel that came before it in its process."""
-    settings = replace_field(settings, save=None)
-    with Supervisor(settings) as runner:
-        outcome = runner.run(case)
+def investigate(fresh: Fresh, catalog: Catalog, replay: Replay) -> Finding:
+    case = replay.case
+    with fresh() as executor:
+        outcome = executor.run(case)
         if outcome.status != "failed":
-            return _with_history(settings, case, earlier)
-        dead = outcome.check in ("crash", "timeout")
-        if not dead and any(runner.run(case).status != "failed" for _ in range(_REPEATS)):
-            # A kernel that is wrong on its first call alone is not one that comes and goes.
-            steady = all(_fresh(settings, [case]).status == "failed" for _ in range(_REPEATS))
+            return _with_history(fresh, case, replay.earlier)
+        fatal = outcome.check in ("crash", "timeout")
+        if not fatal and any(executor.run(case).status != "failed" for _ in range(_REPEATS)):
+            # A kernel that is wrong on its first call alone is not flaky.
+            steady = all(_last(fresh, [case]).status == "failed" for _ in range(_REPEATS))
             return Finding("alone" if steady else "sometimes")
         if case.fixture != "run":
             return Finding("alone")
-        shrinker = Shrinker(runner, catalog, case, outcome)
+        shrinker = Shrinker(executor, catalog, case, outcome)
         start, shrunk = shrinker.row, shrinker.shrink()
     # The candidates shared a process, so the smallest may owe its failure to the others.
     small = replace(case, row=shrunk)
-    if shrunk != start and not dead and _fresh(settings, [small]).check != outcome.check:
+    if shrunk != start and not fatal and _last(fresh, [small]).check != outcome.check:
         return Finding("alone", shrunk=start)
     return Finding("alone", shrunk=shrunk, needs=tuple(shrinker.needs()))
 
 
-def _with_history(settings: Settings, case: Case, earlier: list[Case]) -> Finding:
+def _with_history(fresh: Fresh, case: Case, earlier: list[Case]) -> Finding:
     def fails_after(history: list[Case]) -> bool:
-        return _fresh(settings, [*history, case]).status == "failed"
+        return _last(fresh, [*history, case]).status == "failed"
 
-    history = next(filter(fails_after, (earlier[:1], earlier[-1:], earlier)), []) if earlier else []
+    if not earlier:
+        return Finding("sometimes")
+    history = next(filter(fails_after, (earlier[:1], earlier[-1:], earlier)), [])
     deadline = time.monotonic() + _MAX_SECONDS
     while len(history) > 1 and time.monotonic() < deadline:
         half = len(history) // 2
@@ -60,13 +70,12 @@ def _with_history(settings: Settings, case: Case, earlier: list[Case]) -> Findin
         if not (part := next(filter(fails_after, parts), None)):
             break
         history = part
-    # A fault that comes and goes could get this far by chance, and would then fail alone too.
+    # A flaky kernel could get this far by chance, and would then fail alone too.
     if history and fails_after(history) and not any(fails_after([]) for _ in range(2)):
         return Finding("after", tuple(history))
     return Finding("sometimes")
 
 
-def _fresh(settings: Settings, cases: list[Case]) -> Outcome:
-    """The last case's outcome, in a new process."""
-    with Supervisor(settings) as runner:
-        return [runner.run(case) for case in cases][-1]
+def _last(fresh: Fresh, cases: list[Case]) -> Outcome:
+    with fresh() as executor:
+        return [executor.run(case) for case in cases][-1]

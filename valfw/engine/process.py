@@ -1,8 +1,8 @@
-"""The parent's handle on one runner process."""
+"""The parent's handle on one worker process."""
 
-import contextlib
 import os
 import pickle
+import re
 import select
 import signal
 import socket
@@ -10,16 +10,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import takewhile
+from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
-from valfw.model.case import Outcome
+from valfw.errors import is_own
+from valfw.model.failure import Death, Frame
 from valfw.settings import Settings
 from valfw.worker import clock
 
-_OUTPUT_SHOWN = 4000
+# Of what one call prints, so many bytes are kept from each end.
+_OUTPUT_KEPT = 32 << 10
 _POLL_MILLISECONDS = 50
+_SECONDS_TO_EXIT = 2
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -28,12 +32,26 @@ _THREAD_LIMITS = (
     "POCL_MAX_PTHREAD_COUNT",
     "POCL_CPU_MAX_CU_COUNT",
 )
+# What faulthandler prints.
+_DUMP = re.compile(r"Fatal Python error: |Stack \(most recent call first\)")
+_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
+
+# Is told what the worker is doing, and for how many seconds it has been waited for.
+Waiting = Callable[[clock.Reading, float], None]
+
+
+class Answer(NamedTuple):
+    # The id of the request that it answers.
+    request: str
+    result: Any
+    printed: str
 
 
 class Process:
     """It is started with exec, never forked: a fork hangs once torch has run."""
 
     def __init__(self, settings: Settings) -> None:
+        pickled = _pickled(settings)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed in close)
         self._read_to = 0
         self.alive = True
@@ -43,93 +61,136 @@ class Process:
             self._clock = clock.Clock(shared.fileno())
             descriptors = theirs.fileno(), shared.fileno()
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "valfw.worker.main", *map(str, descriptors)],
+                # Unbuffered, C's stdio too, so that what is printed before a crash is not lost.
+                [sys.executable, "-P", "-u", "-m", "valfw.worker.main", *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,
                 pass_fds=descriptors,
                 env=_environment(settings),
                 cwd=settings.start,
-                start_new_session=True,  # Ctrl-C is for the parent, which kills the whole group
+                start_new_session=True,  # Ctrl-C is for the parent, which ends the whole group
             )
         self._connection = Connection(ours.detach())
         self._poll = select.poll()
         self._poll.register(self._connection, select.POLLIN)
-        self.send(pickle.dumps(settings))
+        self.send(pickled)
 
     def send(self, message: bytes) -> None:
-        with contextlib.suppress(OSError):  # it has died, and `receive` will say how
+        with suppress(OSError):  # it has died, and `receive` will say how
             self._connection.send_bytes(message)
 
-    def receive(self) -> tuple[Any, str]:
-        """The next answer, and what was printed on the way. A death is a failed Outcome."""
-        while not self._poll.poll(_POLL_MILLISECONDS):
-            deadline, limit, _ = self._clock.read()
-            if self._process.poll() is not None:
-                break
-            if deadline and time.monotonic() > deadline and not self._poll.poll(0):
-                message = f"the kernel did not return within the limit of {limit:g} s"
-                return self._dead(Outcome("failed", "timeout", message))
+    def receive(self, waiting: Waiting) -> Answer | Death:
+        """`waiting` is called a few times a second until the answer comes."""
+        start = time.monotonic()
+        while not self._poll.poll(_POLL_MILLISECONDS) and self._process.poll() is None:
+            now = self._clock.read()
+            if now.deadline and time.monotonic() > now.deadline and not self._poll.poll(0):
+                self._interrupt()
+                return self._death(now, timed_out=True)
+            waiting(now, time.monotonic() - start)
         try:
             if not self._poll.poll(0):
                 raise EOFError
-            result, position, broken = self._connection.recv()
+            request, result, position, broken = self._connection.recv()
         except (EOFError, OSError):
-            return self._dead(self._crash())
-        output = self._output(position)
+            self._wait(5)
+            return self._death(self._clock.read(), timed_out=False)
+        answer = Answer(request, result, self._output(position))
         if broken:
             self.close()
-        return result, output
+        return answer
 
-    def close(self, politely: bool = False) -> None:
-        """`politely` lets exit handlers run first, such as a profiler's or a sanitizer's."""
-        if self.alive:
-            self.alive = False
+    def close(self, busy: bool = False) -> None:
+        """Its exit handlers get time to run, such as a profiler's or a sanitizer's."""
+        if not self.alive:
+            return
+        self.alive = False
+        try:
             self._connection.close()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(2 if politely else 0)
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            if busy:
+                self._interrupt()
+            else:
+                self._wait(_SECONDS_TO_EXIT)
+        finally:
+            self._signal(signal.SIGKILL)
             self._process.wait()
             self._log.close()
 
-    def _crash(self) -> Outcome:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
-        code, reading = self._process.returncode, self._clock.read()
-        how = f"exited with status {code}"
-        if code and code < 0:
-            name = next((s.name for s in signal.Signals if s == -code), f"signal {-code}")
-            how = f"was killed by {name} ({signal.strsignal(-code)})"
-        lines = [f"the process {how} {'in' if reading.deadline else 'between calls of'} the kernel"]
-        if reading.fence and code in (-signal.SIGSEGV, -signal.SIGBUS):
-            lines.append(
-                f"why    a protected page lay right {reading.fence} each tensor, and the call "
-                "without one survived: look for a stray read"
-            )
-        lines += _last_words(self._unread())
-        return Outcome("failed", "crash", "\n  ".join(lines), cause=how)
+    def _interrupt(self) -> None:
+        """Let `finally` blocks run before it is killed: torch's build lock is freed in one."""
+        self._signal(signal.SIGINT)
+        self._wait(_SECONDS_TO_EXIT)
 
-    def _dead(self, outcome: Outcome) -> tuple[Outcome, str]:
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, number)
+
+    def _wait(self, seconds: float) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+
+    def _death(self, last: clock.Reading, timed_out: bool) -> Death:
+        output = self._output(os.fstat(self._log.fileno()).st_size)
+        code = None if timed_out else self._process.returncode
+        self._signal(signal.SIGKILL)
         self.close()
-        return outcome, ""
-
-    def _unread(self) -> str:
-        return self._output(os.fstat(self._log.fileno()).st_size)
+        printed, stack, dumped = _without_dump(output)
+        return Death(
+            last.phase,
+            code,
+            limit=last.limit if timed_out else None,
+            first_call=last.first_call,
+            fence=last.fence,
+            printed=printed,
+            frames=[
+                frame for frame in stack if not is_own(frame.file) and "runpy" not in frame.file
+            ],
+            in_other_thread=dumped and not any(is_own(frame.file) for frame in stack),
+        )
 
     def _output(self, position: int) -> str:
-        start, self._read_to = max(self._read_to, position - _OUTPUT_SHOWN), position
-        if start >= position:
-            return ""
-        return os.pread(self._log.fileno(), position - start, start).decode(errors="replace")
+        start, self._read_to = self._read_to, position
+        length = max(0, position - start)
+        if length <= 2 * _OUTPUT_KEPT:
+            return self._read(start, length) if length else ""
+        head, tail = (
+            self._read(start, _OUTPUT_KEPT),
+            self._read(position - _OUTPUT_KEPT, _OUTPUT_KEPT),
+        )
+        return f"{head}\n... {length - 2 * _OUTPUT_KEPT:,} bytes left out ...\n{tail}"
+
+    def _read(self, start: int, length: int) -> str:
+        return os.pread(self._log.fileno(), length, start).decode(errors="backslashreplace")
 
 
-def _last_words(output: str) -> list[str]:
-    """What a dying process printed, and the innermost frames of its Python stack."""
-    printed, _, stack = output.partition("Fatal Python error")
-    frames = [line.strip() for line in stack.splitlines() if line.strip().startswith("File ")]
-    theirs = takewhile(lambda line: "/valfw/harness/" not in line, frames)
-    return [*printed.strip().splitlines()[-3:], *list(theirs)[:3]]
+def _without_dump(output: str) -> tuple[str, list[Frame], bool]:
+    """What a dying process printed itself, its Python stack, and whether that was dumped."""
+    dump = _DUMP.search(output)
+    if not dump:
+        return output, [], False
+    before, after = output[: dump.start()], output[dump.start() :]
+    frames = [Frame(file, int(line), function) for file, line, function in _FRAME.findall(after)]
+    # A sanitizer's handler runs after Python's, and so reports below the dump.
+    lines = after.splitlines()[1:]
+    ours = (
+        "  File ",
+        "  ...",
+        "Stack (most",
+        "Extension modules",
+        "  <no Python",
+        "Current thread",
+    )
+    rest = [line for line in lines if line and not line.startswith(ours)]
+    return "\n".join([before.rstrip("\n"), *rest]).strip("\n"), frames, True
+
+
+def _pickled(settings: Settings) -> bytes:
+    if not settings.make_backend:
+        return pickle.dumps(settings)
+    import cloudpickle  # for lambdas and closures; imported late, since few runs have any
+
+    return bytes(cloudpickle.dumps(settings))
 
 
 def _environment(settings: Settings) -> dict[str, str]:

@@ -1,151 +1,191 @@
-"""Reduces a failing row to a small one that is valid and fails the same check."""
+"""Reduces a failing row to a small one that is valid and fails for the same reason."""
 
 import math
 import time
 from collections.abc import Iterator
 from itertools import combinations, product
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from valfw.engine.supervisor import Supervisor
+from valfw.engine.executor import Executor
 from valfw.errors import BadRow
+from valfw.model.binding import Binding
 from valfw.model.case import Case, Outcome, Row
 from valfw.model.catalog import Catalog
+from valfw.model.failure import WrongElements
 from valfw.model.ids import row_id
+from valfw.model.resizing import lengths, resized, runs, with_run
 from valfw.planning.matching import takes
 from valfw.suites.columns import column_types
 from valfw.syntax.values import kind_of
 
 _MAX_RUNS = 250
-# Each death costs a new process, and a timeout its wait as well.
-_MAX_DEATHS = {"crash": 10, "timeout": 3}
+# Each crash costs a new process, and a timeout its wait as well.
+_MAX_CRASHES = {"crash": 10, "timeout": 3}
 _TIMEOUT = 3.0
 _MAX_SECONDS = 30
-_PLAIN = {"memory": "contiguous", "fill": "uniform", "layout": "NCHW"}
+_PLAIN = {"memory": "contiguous", "fill": "uniform", "layout": "NCHW", "present": "present"}
+
+
+class Need(NamedTuple):
+    """A column without which the smallest case was seen to pass."""
+
+    column: str
+    value: Any
+    # What the column is when it is left out, if that has a name.
+    plain: str | None
 
 
 class Shrinker:
-    def __init__(self, runner: Supervisor, catalog: Catalog, case: Case, outcome: Outcome) -> None:
-        self._runner, self._outcome = runner, outcome
+    def __init__(self, executor: Executor, catalog: Catalog, case: Case, outcome: Outcome) -> None:
+        self._executor, self._outcome = executor, outcome
         self._signature = catalog.operators[case.operator]
-        self._offer = catalog.backends[case.backend].offers[case.operator]
+        self._capabilities = catalog.backends[case.backend].kernels[case.operator]
         self._case = case
         if outcome.check == "timeout" and not case.timeout:
             self._case = replace(case, timeout=_TIMEOUT)
-        columns = column_types(self._signature, catalog.fixtures[case.fixture])
         # Columns that only fed a `let` would be errors in a table of their own.
-        self.row = {c: value for c, value in case.row.items() if c in columns and c != "note"}
+        columns = column_types(self._signature, catalog.fixtures[case.fixture]).keys() - {"note"}
+        columns -= Binding(self._signature, case.row).dimensions_in_shapes
+        self.row = {column: value for column, value in case.row.items() if column in columns}
         self._tried: dict[str, Outcome | None] = {}
-        self._runs = self._deaths = 0
+        self._runs = self._crashes = 0
         self._deadline = time.monotonic() + _MAX_SECONDS
 
     def shrink(self) -> Row:
         """Take the first simpler row that still fails, and start again from it."""
         best = self.row
-        while any(self._accept(row) for row in self._candidates()):
-            best = min(self.row, best, key=_weight)  # pinning a value helps only if it leads on
+        while (simpler := next(filter(self._fails_alike, self._candidates()), None)) is not None:
+            self.row = simpler
+            best = min(simpler, best, key=self._weight)  # pinning a value helps only if it leads on
         self.row = best
         return best
 
-    def needs(self) -> list[str]:
-        """The columns without which the row was seen to pass."""
+    def needs(self) -> list[Need]:
         needs = []
         for column, row in self._plainer():
             outcome = self._tried.get(row_id(row))
             if outcome and outcome.status == "passed":
-                plain = _PLAIN.get(kind_of(column))
-                value = row_id({column: self.row[column]}).replace(":", "=", 1)
-                needs.append(f"{value} (passes {f'when {plain}' if plain else 'without it'})")
+                plain = (
+                    None if column in self._signature.attributes else _PLAIN.get(kind_of(column))
+                )
+                needs.append(Need(column, self.row[column], plain))
         return needs
 
-    def _accept(self, row: Row) -> bool:
+    def _fails_alike(self, row: Row) -> bool:
         name = row_id(row)
         if name in self._tried or row == self.row or self._exhausted():
             return False
         self._tried[name] = None
         case = replace(self._case, row=row, id=f"{self._case.id.partition('[')[0]}[{name}]")
         try:
-            inferred = self._runner.infer(case.operator, row)
-            if not takes(self._offer, self._signature, row, lambda _: inferred):
+            binding = Binding(self._signature, row)
+            if binding.refusal():
                 return False
-            outcome = self._tried[name] = self._runner.run(case)
+            if not takes(
+                self._capabilities, binding, lambda r: self._executor.infer(case.operator, r)
+            ):
+                return False
+            outcome = self._tried[name] = self._executor.run(case)
         except BadRow:
             return False
-        self._runner.forgive(case)
+        self._executor.forgive(case)
         self._runs += 1
-        self._deaths += outcome.check in _MAX_DEATHS
-        if (outcome.check, outcome.cause) != (self._outcome.check, self._outcome.cause):
+        self._crashes += outcome.check in _MAX_CRASHES
+        if _reason(outcome) != _reason(self._outcome):
             return False
-        self.row, self._outcome = row, outcome
+        self._outcome = outcome
         return True
 
     def _exhausted(self) -> bool:
-        most = _MAX_DEATHS.get(str(self._outcome.check), _MAX_DEATHS["crash"])
-        return self._runs >= _MAX_RUNS or self._deaths >= most or time.monotonic() > self._deadline
+        most = _MAX_CRASHES.get(str(self._outcome.check), _MAX_CRASHES["crash"])
+        return self._runs >= _MAX_RUNS or self._crashes >= most or time.monotonic() > self._deadline
 
     def _candidates(self) -> Iterator[Row]:
         """Bold steps first, since a step that kills the process is dear."""
-        row = self.row
-        plain = {c: v for c, v in row.items() if kind_of(c) not in ("memory", "fill", "inplace")}
+        binding = Binding(self._signature, self.row)
         for size in (1, 2, 3):
-            capped = {c: [min(n, size) for n in sizes] for c, sizes in self._sizes().items()}
-            yield from (plain | capped, row | capped)
+            capped = resized(binding, {axis: min(n, size) for axis, n in lengths(binding).items()})
+            yield {c: value for c, value in capped.items() if not _is_variation(c, value)}
+            yield capped
         yield from (row for _, row in self._plainer())
-        yield from self._fewer_axes()
-        yield from self._smaller()
-        # Smaller shapes get other data. A fault that needs one value keeps it this way.
-        if self._outcome.witness and max(map(math.prod, self._sizes().values())) > 1:
-            rest = {c: v for c, v in row.items() if kind_of(c) != "fill"} | self._outcome.witness
-            yield {c: [1] if kind_of(c) == "shape" else v for c, v in rest.items()}
-            if not any(isinstance(v, dict) and "values" in v for v in row.values()):
-                yield rest
+        yield from _fewer_axes(binding)
+        yield from _shorter(binding)
+        yield from self._smaller_attributes()
+        yield from self._with_worst_values(binding)
 
     def _plainer(self) -> Iterator[tuple[str, Row]]:
-        for column in self.row:
-            attribute, kind = self._signature.attributes.get(column), kind_of(column)
-            optional = not attribute.required if attribute else kind in (*_PLAIN, "inplace")
+        for column, value in self.row.items():
+            if attribute := self._signature.attributes.get(column):
+                optional = not attribute.required
+            else:
+                optional = _is_variation(column, value) or kind_of(column) in ("layout", "present")
             if optional:
                 yield column, {c: v for c, v in self.row.items() if c != column}
 
-    def _sizes(self) -> dict[str, list[int]]:
-        """Shapes, and attributes that are named as sizes."""
-        lists = {c: v for c, v in self.row.items() if isinstance(v, list)}
-        return {c: v for c, v in lists.items() if kind_of(c) == "shape" or c.endswith("_size")}
-
-    def _fewer_axes(self) -> Iterator[Row]:
-        shapes = {c: v for c, v in self.row.items() if kind_of(c) == "shape"}
-        rank = max(map(len, shapes.values()))
-        for back in (
-            range(rank, 0, -1) if rank > 1 else ()
-        ):  # counted from the end, as broadcasting does
-            cut = {c: [n for i, n in enumerate(s) if i != len(s) - back] for c, s in shapes.items()}
-            yield self.row | cut
-
-    def _smaller(self) -> Iterator[Row]:
-        """One length everywhere that it appears, which keeps tensors in step; then one place."""
-        lists = self._sizes()
-        for length in sorted({n for sizes in lists.values() for n in sizes}, reverse=True):
-            places = [
-                (c, i) for c, sizes in lists.items() for i, n in enumerate(sizes) if n == length
-            ]
-            groups = [places, *combinations(places, 2), *([place] for place in places)]
-            for smaller, group in product(_below(length), groups):
-                yield self.row | {
-                    c: [smaller if (c, i) in group else n for i, n in enumerate(sizes)]
-                    for c, sizes in lists.items()
-                }
+    def _smaller_attributes(self) -> Iterator[Row]:
         for column, value in self.row.items():
-            if column in self._signature.attributes and type(value) is int:
+            if column not in self._signature.attributes:
+                continue
+            if type(value) is int:
                 yield from (self.row | {column: smaller} for smaller in _below(value))
-            elif column in self._signature.attributes and column not in lists:
-                for i, n in enumerate(value if isinstance(value, list) else []):
-                    for smaller in _below(n) if type(n) is int else ():
+            elif isinstance(value, list) and all(type(n) is int for n in value):
+                for i, n in enumerate(value):
+                    for smaller in _below(n):
                         yield self.row | {column: [*value[:i], smaller, *value[i + 1 :]]}
 
+    def _with_worst_values(self, binding: Binding) -> Iterator[Row]:
+        """Smaller shapes get other data. A fault that needs one value keeps it this way."""
+        witness = self._outcome.failure and self._outcome.failure.witness
+        if not witness or max(map(math.prod, binding.shapes.values())) <= 1:
+            return
+        pinned = {c: value for c, value in self.row.items() if kind_of(c) != "fill"} | witness
+        yield {c: [1] if kind_of(c) == "shape" else value for c, value in pinned.items()}
+        if not any(isinstance(value, dict) and "values" in value for value in self.row.values()):
+            yield pinned
 
-def _weight(row: Row) -> tuple[int, int, int]:
-    shapes = [value for column, value in row.items() if kind_of(column) == "shape"]
-    return sum(map(math.prod, shapes)), len(row), sum(map(len, shapes))
+    def _weight(self, row: Row) -> tuple[int, int, int]:
+        shapes = Binding(self._signature, row).shapes.values()
+        return sum(map(math.prod, shapes)), len(row), sum(map(len, shapes))
+
+
+def _reason(outcome: Outcome) -> object:
+    """What must stay the same, for a smaller case to show the same fault."""
+    if not outcome.failure:
+        return None
+    detail = outcome.failure.detail
+    tensor = detail.tensor if isinstance(detail, WrongElements) else None
+    return outcome.failure.check, outcome.failure.cause, tensor
+
+
+def _is_variation(column: str, value: Any) -> bool:
+    """A fill with numbers is not one: its author has pinned the values that are valid."""
+    return kind_of(column) in ("memory", "inplace", "fill") and not isinstance(value, dict)
+
+
+def _fewer_axes(binding: Binding) -> Iterator[Row]:
+    """The same axis of every run, counted from the end as broadcasting does."""
+    shapes = runs(binding)
+    rank = max(map(len, shapes.values()), default=0)
+    if max(map(len, binding.shapes.values())) < 2:  # a vector reads better than a scalar
+        return
+    for back in range(rank, 0, -1):
+        row = binding.row
+        for run, shape in shapes.items():
+            cut = tuple(n for i, n in enumerate(shape) if i != len(shape) - back)
+            row = with_run(Binding(binding.signature, row), run, cut)
+        yield row
+
+
+def _shorter(binding: Binding) -> Iterator[Row]:
+    """One length everywhere that it appears, which keeps tensors in step; then fewer places."""
+    axes = lengths(binding)
+    for length in sorted(set(axes.values()), reverse=True):
+        equal = tuple(axis for axis, n in axes.items() if n == length)
+        groups = dict.fromkeys([equal, *combinations(equal, 2), *combinations(equal, 1)])
+        for smaller, group in product(_below(length), groups):
+            yield resized(binding, dict.fromkeys(group, smaller))
 
 
 def _below(n: int) -> list[int]:

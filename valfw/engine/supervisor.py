@@ -1,16 +1,20 @@
-"""Runs cases in a process that may die, and replaces it when it does."""
+"""Runs cases in a process that may die, replaces it when it does, and finds who is to blame."""
 
 import pickle
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from valfw.engine.process import Process
-from valfw.errors import UsageError
+from valfw.engine.executor import Executor, Upcoming
+from valfw.engine.process import Answer, Process, Waiting
+from valfw.errors import BadRow, UsageError
 from valfw.model.case import Case, Outcome, Row
-from valfw.model.catalog import Catalog, Inferred
+from valfw.model.catalog import Catalog, Effort, Inferred
+from valfw.model.failure import Death, Failure
+from valfw.report.formatting import some
+from valfw.report.messages import death_text, manner
 from valfw.settings import Settings
 
 AHEAD = 64
@@ -18,31 +22,29 @@ AHEAD = 64
 _AHEAD_BYTES = 48 << 10
 _MESSAGE_OVERHEAD = 400
 # A kernel is given up at either count. A timeout counts twice, since it costs more.
-_DEATHS_IN_A_ROW, _DEATHS = 5, 12
+_CRASHES_IN_A_ROW, _CRASHES = 5, 12
 # Of the calls before a failure, this many at each end are kept for a replay.
 _REPLAYED = 1000
 
 Kernel = tuple[str, str]
 
 
-class Supervisor:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+class Supervisor(Executor):
+    def __init__(self, settings: Settings, waiting: Waiting = lambda *_: None) -> None:
+        """`waiting` is called again and again while a call takes long."""
+        super().__init__()
+        self._settings, self._waiting = settings, waiting
         self._process: Process | None = None
         self._sent: deque[tuple[Case, int]] = deque()
         self._streak: Counter[Kernel] = Counter()
-        self._deaths: Counter[Kernel] = Counter()
+        self._crashes: Counter[Kernel] = Counter()
+        # The cases that the present process has run, by kernel, the latest kernel last.
         self._history: dict[Kernel, list[Case]] = {}
-
-    def __enter__(self) -> "Supervisor":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         if self._process:
-            self._process.close(politely=not self._sent)
+            self._process.close(busy=bool(self._sent))
+        self._sent.clear()
 
     def catalog(self) -> Catalog:
         catalog: Catalog = self._call("catalog")
@@ -52,35 +54,66 @@ class Supervisor:
         inferred: Inferred = self._call("infer", operator, row)
         return inferred
 
-    def run(self, case: Case, upcoming: Callable[[], Sequence[Case]] = tuple) -> Outcome:
-        """Raises BadRow. The `upcoming` cases are sent ahead, so that both processes keep busy."""
-        kernel = case.backend, case.operator
+    def effort(self, operator: str, row: Row) -> Effort:
+        effort: Effort = self._call("effort", operator, row)
+        return effort
+
+    def run(self, case: Case, upcoming: Upcoming = tuple) -> Outcome:
         if self._given_up(case):
-            return Outcome("skipped", message="not run: the kernel kept dying and was given up")
+            return Outcome("skipped", reason="not run: the kernel kept crashing and was given up")
+        answer = self._execute(case, upcoming)
+        outcome = self._blame(case, answer) if isinstance(answer, Death) else _outcome(answer)
+        cost = {"crash": 1, "timeout": 2}.get(str(outcome.check), 0 if self._alive else 1)
+        kernel = case.backend, case.operator
+        self._crashes[kernel] += cost
+        self._streak[kernel] = self._streak[kernel] + cost if cost else 0
+        return outcome
+
+    def forgive(self, case: Case) -> None:
+        self._streak[case.backend, case.operator] = self._crashes[case.backend, case.operator] = 0
+
+    def earlier(self, case: Case) -> list[Case]:
+        before = self._history.get((case.backend, case.operator), [])[:-1]
+        return before[:_REPLAYED] + before[_REPLAYED:][-_REPLAYED:]
+
+    def _blame(self, case: Case, death: Death) -> Outcome:
+        """Raises BadRow or UsageError if it was not the kernel."""
+        if death.phase in ("load", "start"):
+            raise UsageError(death_text(death, f"the backend {case.backend}"))
+        timed_out = death.limit is not None
+        if death.phase != "kernel":
+            if timed_out:
+                raise BadRow(death_text(death, f"the reference of {case.operator}"))
+            history = dict(self._history)
+            if case.backend != "contract":
+                self._call("rehearse", case)
+                self.close()
+            self._history = history
+        others = [kernel for kernel in self._history if kernel != (case.backend, case.operator)]
+        if others and not timed_out and (death.phase != "kernel" or death.in_other_thread):
+            again = self._execute(case)
+            if not isinstance(again, Death):
+                suspects = some([f"{op} on {backend}" for backend, op in reversed(others)], 3)
+                self.errors.append(
+                    f"{death_text(death, 'the worker')}\n  It was at {case.id}, which survives "
+                    f"alone. Look for a thread or a stray write of an earlier kernel: {suspects}"
+                )
+                return _outcome(again)
+            death = again
+        cause = "" if timed_out else manner(death)
+        return Outcome("failed", Failure("timeout" if timed_out else "crash", death, cause))
+
+    def _execute(self, case: Case, upcoming: Upcoming = tuple) -> Answer | Death:
         while self._sent and self._sent[0][0] is not case:
             self._receive()  # it was sent ahead, and then not wanted
         self._start()
         if len(self._sent) <= AHEAD // 2:
             queue = [case, *(other for other in upcoming() if not self._given_up(other))]
             self._send(queue[len(self._sent) :])
-        self._history.setdefault(kernel, []).append(case)
-        outcome, output = self._receive()
-        if isinstance(outcome, Exception):
-            raise outcome
-        assert isinstance(outcome, Outcome)
-        cost = {"crash": 1, "timeout": 2}.get(str(outcome.check), 0 if self._alive else 1)
-        self._deaths[kernel] += cost
-        self._streak[kernel] = cost and self._streak[kernel] + cost
-        return replace(outcome, output=output) if output else outcome
-
-    def forgive(self, case: Case) -> None:
-        """Do not hold a known failure against its kernel."""
-        self._streak[case.backend, case.operator] = self._deaths[case.backend, case.operator] = 0
-
-    def earlier(self, case: Case) -> list[Case]:
-        """The first and the latest of the calls of this kernel that came before `case`."""
-        before = self._history.get((case.backend, case.operator), [])[:-1]
-        return before[:_REPLAYED] + before[_REPLAYED:][-_REPLAYED:]
+        kernel = case.backend, case.operator
+        self._history[kernel] = self._history.pop(kernel, [])
+        self._history[kernel].append(case)
+        return self._receive()
 
     @property
     def _alive(self) -> bool:
@@ -88,41 +121,62 @@ class Supervisor:
 
     def _given_up(self, case: Case) -> bool:
         kernel = case.backend, case.operator
-        return self._streak[kernel] >= _DEATHS_IN_A_ROW or self._deaths[kernel] >= _DEATHS
+        return self._streak[kernel] >= _CRASHES_IN_A_ROW or self._crashes[kernel] >= _CRASHES
 
     def _start(self) -> Process:
         if not self._process or not self._process.alive:
             self._process = Process(self._settings)
-            self._history.clear()
+            self._history = {}
         return self._process
 
     def _send(self, cases: Sequence[Case]) -> None:
         waiting = sum(size for _, size in self._sent)
         for case in cases:
-            message = pickle.dumps(("execute", (case,)))
+            message = pickle.dumps((case.id, "execute", (case,)))
             waiting += len(message) + _MESSAGE_OVERHEAD
             if self._sent and waiting > _AHEAD_BYTES:
                 return
-            self._start().send(message)
             self._sent.append((case, len(message) + _MESSAGE_OVERHEAD))
+            self._start().send(message)
 
-    def _receive(self) -> tuple[Any, str]:
-        assert self._process
-        answer = self._process.receive()
+    def _receive(self) -> Answer | Death:
+        answer = self._answer(self._sent[0][0].id)
         self._sent.popleft()
         if not self._alive:
             self._sent.clear()
         return answer
 
+    def _answer(self, request: str) -> Answer | Death:
+        assert self._process
+        try:
+            answer = self._process.receive(self._waiting)
+            if isinstance(answer, Answer) and answer.request != request:
+                raise RuntimeError(f"the worker answered {answer.request}, not {request}")
+        except BaseException:  # such as Ctrl-C, or another plugin's timeout
+            self._process.close(busy=True)
+            self._sent.clear()
+            raise
+        return answer
+
     def _call(self, method: str, *arguments: Any) -> Any:
         while self._sent:
             self._receive()
-        process = self._start()
-        process.send(pickle.dumps((method, arguments)))
-        result, _ = process.receive()
-        if isinstance(result, Outcome):
-            printed = result.message.partition("\n")[2]
-            raise UsageError(f"the process that loads the backends {result.cause}\n{printed}")
-        if isinstance(result, Exception):
-            raise result
-        return result
+        self._start().send(pickle.dumps((method, method, arguments)))
+        answer = self._answer(method)
+        if isinstance(answer, Answer):
+            return _result(answer)
+        if answer.phase != "reference":
+            raise UsageError(death_text(answer, "a backend"))
+        operator = arguments[0].operator if method == "rehearse" else arguments[0]
+        raise BadRow(death_text(answer, f"the reference of {operator}"))
+
+
+def _result(answer: Answer) -> Any:
+    if isinstance(answer.result, Exception):
+        raise answer.result
+    return answer.result
+
+
+def _outcome(answer: Answer) -> Outcome:
+    outcome: Outcome = _result(answer)
+    return replace(outcome, output=answer.printed) if answer.printed else outcome

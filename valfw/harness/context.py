@@ -5,15 +5,25 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from valfw.backends.base import Backend
 from valfw.backends.kernel import Kernel
-from valfw.errors import Failed, Unsupported
+from valfw.errors import Failed, Unsupported, is_own, text_of
+from valfw.harness.description import Description
 from valfw.model.case import Case
-from valfw.operators.contract import Operator
+from valfw.model.failure import Failure, Fence, Frame, Raised, Remark
+from valfw.operators.operator import Operator
 
-_PACKAGE = str(Path(__file__).parent.parent)
+
+class Watch(Protocol):
+    """Keeps the time of a case."""
+
+    def allow_for(self, elements: int) -> None:
+        """Let the time limits grow with the size of the tensors."""
+
+    def kernel(self, fence: Fence) -> AbstractContextManager[None]:
+        """Surrounds the backend's code, given where a protected page lies."""
 
 
 @dataclass
@@ -23,35 +33,37 @@ class CaseContext:
     # Both are None on `contract`.
     backend: Backend | None
     kernel: Kernel | None
-    # Times the backend's code, given the number of elements and what to say if it crashes.
-    watch: Callable[[int, str], AbstractContextManager[None]]
+    watch: Watch
+    # Whether a stray read may end the process, by a protected page beside each tensor.
+    fences: bool = True
     # Where to save the tensors of a failure.
     save: Path | None = None
 
-    def call(self, code: Callable[[], Any], elements: int = 0, circumstance: str = "") -> Any:
+    def describe(self) -> Description:
+        description = Description(self.operator, self.case.row)
+        self.watch.allow_for(sum(info.size for info in description.inputs.values()))
+        return description
+
+    def call(self, code: Callable[[], Any], fence: Fence = "") -> Any:
         """Run the backend's code. Whatever it raises is its failure, but for `Unsupported`."""
         try:
-            with self.watch(elements, circumstance):
+            with self.watch.kernel(fence):
                 return code()
         except (Unsupported, KeyboardInterrupt):
             raise
         except BaseException as error:  # sys.exit and pytest.fail too
-            raise exception_failure(error) from error
+            raise Failed(exception_failure(error)) from error
 
 
-def exception_failure(error: BaseException) -> Failed:
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(_PACKAGE)] or frames[-1:]
-    first, *rest = f"{type(error).__name__}: {error}".strip().splitlines()
-    places = [
-        f"at {f.filename}:{f.lineno} in {f.name}: {f.line}" for f in theirs[:1] + theirs[1:][-2:]
-    ]
+def failed(check: str, text: str, cause: str = "") -> Failed:
+    return Failed(Failure(check, Remark(text), cause))
+
+
+def exception_failure(error: BaseException, check: str = "exception") -> Failure:
+    stack = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in stack if not is_own(frame.filename)] or stack[-1:]
+    frames = [Frame(f.filename, f.lineno or 0, f.name, f.line or "") for f in theirs]
+    kind = type(error).__name__
     # One place and one type are one cause, whatever sizes the text mentions.
-    cause = f"{type(error).__name__} at {Path(theirs[0].filename).name}:{theirs[0].lineno}"
-    return Failed("exception", "\n  ".join([first, *rest, *places]), cause=cause)
-
-
-def assertion_text(error: Exception) -> str:
-    """Its message, or for a bare `assert` the line itself."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return "\n  ".join(str(error).strip().splitlines()) or f"{frame.line} (line {frame.lineno})"
+    cause = f"{kind} at {Path(frames[0].file).name}:{frames[0].line}"
+    return Failure(check, Raised(kind, text_of(error), frames), cause)

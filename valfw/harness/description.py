@@ -1,96 +1,138 @@
-"""A row's tensors and attributes, with everything that it leaves out filled in."""
+"""A case's tensors and attributes as the worker needs them: with NumPy's dtypes and layouts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from valfw.errors import BadRow, Refused, raised
 from valfw.limits import MAX_TENSOR_BYTES
+from valfw.model.binding import Binding
 from valfw.model.case import Row
-from valfw.operators.contract import Operator
-from valfw.tensors.dtypes import Array
+from valfw.operators.operator import Operator
+from valfw.tensors.dtypes import BY_NAME, Array, Tensors, is_float
 from valfw.tensors.info import TensorInfo
+
+Infos = dict[str, TensorInfo]
 
 _MAX_RANK = 32
 
 
 class Description:
-    """Tensors are in NCHW order here. Kernels see them through `axes`."""
+    """Tensors are in NCHW order here. Kernels see them through `physical`."""
 
     def __init__(self, operator: Operator, row: Row) -> None:
-        self.operator, self.row = operator, row
-        signature = operator.signature
-        self.attributes = operator.complete(row)
+        self.operator, self.signature, self.row = operator, operator.signature, row
+        self.binding = binding = Binding(operator.signature, row)
+        self.attributes = operator.arguments(binding.attributes)
         self.keywords: dict[str, Any] = dict(self.attributes)
-        if signature.has_layouts:
-            self.keywords["layout"] = row.get("layout", "NCHW")
-        self.inputs: list[TensorInfo] = []
-        for name in signature.inputs:
-            shape = row.get(f"{name}.shape")
-            if shape is None and operator.derive and name in signature.derived_shapes:
-                shape = operator.derive(name, operator.describe(self.inputs, self.attributes))
-            shape = row["shape"] if shape is None else shape
-            self.inputs.append(TensorInfo(shape, signature.dtype(row, name)))
+        if self.signature.has_layouts:
+            self.keywords["layout"] = binding.layout
+        self.inputs = {
+            n: TensorInfo(shape, binding.dtype(n)) for n, shape in binding.shapes.items()
+        }
 
-    def infer(self) -> list[TensorInfo]:
-        """The outputs by the operator's rules. Raises Refused."""
-        if not self.operator.output:  # it will run the reference
-            require_room(self.inputs)
-        try:
-            return self.operator.infer(self.inputs, self.attributes)
-        except Refused:
-            raise
-        except Exception as error:
-            raise BadRow(f"the reference failed: {raised(error)}") from error
+    def require_valid(self) -> None:
+        """Raises Refused if the inputs or attributes break a rule."""
+        if refusal := self.binding.refusal():
+            raise refusal
 
-    def written(self, inferred: Sequence[TensorInfo]) -> list[TensorInfo]:
+    def declared_outputs(self) -> Infos | None:
+        """As the operator describes them, or None if it takes running the reference."""
+        names, binding = self.signature.outputs, self.binding
+        if self.operator.infer:
+            try:
+                return read_infos(
+                    self.operator.call(self.operator.infer, self.inputs, self.attributes), names
+                )
+            except Exception as error:
+                raise BadRow(f"infer= failed: {raised(error)}") from error
+        outputs = {}
+        for name in names:
+            shape, dtype = binding.output_shape(name), binding.output_dtype(name)
+            if shape is None or dtype is None:
+                return None
+            outputs[name] = TensorInfo(shape, dtype)
+        return outputs
+
+    def outputs_of(self, results: Tensors) -> Infos:
+        """The outputs that hold the reference's results, which must be as the operator says."""
+        declared = self.declared_outputs() or {}
+        floats = [info.dtype for info in self._lead_first() if is_float(info.dtype)]
+        outputs = {}
+        for name in self.signature.outputs:
+            result = results[name]
+            said = declared[name].shape if declared else self.binding.output_shape(name)
+            if said not in (None, result.shape):
+                raise BadRow(f"the reference gives {name} the shape {result.shape}, not {said}")
+            natural = (*floats, BY_NAME["f32"])[0] if is_float(result.dtype) else result.dtype
+            dtype = declared[name].dtype if declared else self.binding.output_dtype(name)
+            outputs[name] = TensorInfo(result.shape, natural if dtype is None else dtype)
+        return outputs
+
+    def _lead_first(self) -> list[TensorInfo]:
+        names = sorted(self.inputs, key=lambda name: name != self.signature.lead)
+        return [self.inputs[name] for name in names]
+
+    def written(self, inferred: Infos) -> Infos:
         """The outputs as the row writes them, and else as inferred."""
-        return [
-            TensorInfo(
-                self.row.get(f"{name}.shape", info.shape), self.row.get(f"{name}.dtype", info.dtype)
+        row = self.row
+        return {
+            name: TensorInfo(
+                row.get(f"{name}.shape", info.shape), row.get(f"{name}.dtype", info.dtype)
             )
-            for name, info in zip(self.operator.signature.outputs, inferred, strict=True)
-        ]
+            for name, info in inferred.items()
+        }
 
-    def outputs(self, inferred: Sequence[TensorInfo]) -> list[TensorInfo]:
+    def outputs(self, inferred: Infos) -> Infos:
         """The written outputs. Raises Refused if they contradict the inferred ones."""
-        outputs, names = self.written(inferred), self.operator.signature.outputs
-        for name, written, right in zip(names, outputs, inferred, strict=True):
-            if written.shape != right.shape:
+        outputs = self.written(inferred)
+        for name, right in inferred.items():
+            if outputs[name].shape != right.shape:
                 raise Refused("output_shape", f"{name} has the shape {right.shape}")
             # A bare reference has no say in the dtype that its results are stored in.
-            if written.dtype != right.dtype and self.operator.output:
+            is_declared = self.operator.infer or self.binding.output_dtype(name)
+            if outputs[name].dtype != right.dtype and is_declared:
                 raise Refused("output_dtype", f"{name} is {right!r}")
         return outputs
 
-    def axes(self, name: str, rank: int) -> tuple[int, ...] | None:
-        """The transposition from NCHW order to the kernel's, if there is one."""
-        signature = self.operator.signature
-        if self.row.get("layout") != "NHWC" or not signature.has_layouts or rank < 3:
-            return None
-        if name not in (signature.inputs[0], *signature.outputs):
-            return None
-        return (*range(rank - 3), rank - 2, rank - 1, rank - 3)
+    def runnable_outputs(self, inferred: Infos) -> Infos:
+        """The same, for a row that is to be run."""
+        outputs, binding = self.outputs(inferred), self.binding
+        if binding.inplace and binding.overwriting:
+            source, out = self.inputs.get(binding.inplace), outputs[binding.overwriting]
+            if repr(source) != repr(out):
+                raise BadRow(f"the output, {out!r}, cannot overwrite {binding.inplace}, {source!r}")
+        return outputs
 
-    def physical(self, name: str, info: TensorInfo) -> TensorInfo:
-        """A new description, as the kernel sees it."""
-        axes = self.axes(name, info.ndim)
-        return TensorInfo([info.shape[axis] for axis in axes] if axes else info.shape, info.dtype)
-
-    def all_physical(self, outputs: Sequence[TensorInfo]) -> list[TensorInfo]:
-        names = self.operator.signature.tensors
-        return [self.physical(*pair) for pair in zip(names, [*self.inputs, *outputs], strict=False)]
+    def physical(self, tensors: Mapping[str, TensorInfo]) -> Infos:
+        """New descriptions, as the kernel sees them."""
+        infos = {}
+        for name, info in tensors.items():
+            axes = self.binding.axes(name, info.ndim) or range(info.ndim)
+            infos[name] = TensorInfo([info.shape[axis] for axis in axes], info.dtype)
+        return infos
 
     def to_physical(self, name: str, array: Array) -> Array:
-        axes = self.axes(name, array.ndim)
+        axes = self.binding.axes(name, array.ndim)
         return array.transpose(axes) if axes else array
 
     def to_logical(self, name: str, array: Array) -> Array:
-        axes = self.axes(name, array.ndim)
+        axes = self.binding.axes(name, array.ndim)
         return array.transpose([axes.index(axis) for axis in sorted(axes)]) if axes else array
 
 
-def require_room(tensors: Sequence[TensorInfo]) -> None:
-    for info in tensors:
+def read_infos(returned: Any, names: tuple[str, ...]) -> Infos:
+    """What an `infer` returns, an operator's or a kernel's. Raises ValueError."""
+    try:
+        parts = [returned] if len(names) == 1 else returned
+        infos = [part if isinstance(part, TensorInfo) else TensorInfo(*part) for part in parts]
+        return dict(zip(names, infos, strict=True))
+    except (TypeError, ValueError):
+        wanted = "a TensorInfo or a (shape, dtype) pair for each output"
+        raise ValueError(f"infer must return {wanted}, not {returned!r:.80}") from None
+
+
+def require_room(tensors: Infos) -> None:
+    for info in tensors.values():
         if info.ndim > _MAX_RANK:
             raise BadRow(f"a tensor has rank {info.ndim}; the limit is {_MAX_RANK}")
         if max((info.size, *info.shape)) * info.dtype.itemsize > MAX_TENSOR_BYTES:

@@ -1,19 +1,18 @@
 """Calls a kernel on guarded tensors, and checks what it did to memory."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from valfw.backends.base import Backend, View
-from valfw.compare.wording import element, how_many
+from valfw.compare.evidence import number, position
 from valfw.errors import BadRow, Failed
-from valfw.harness.context import CaseContext
+from valfw.harness.context import CaseContext, failed
 from valfw.harness.data import geometry_of
-from valfw.harness.description import Description
+from valfw.harness.description import Description, Infos
 from valfw.limits import MAX_TENSOR_BYTES
-from valfw.tensors.dtypes import Array, bits, name_of, same_bits
-from valfw.tensors.info import TensorInfo
+from valfw.model.failure import ChangedInput, Failure, Fence, StrayWrites
+from valfw.tensors.dtypes import Array, Tensors, bits, name_of, same_bits
 from valfw.tensors.memory import Guarded
 
 
@@ -32,116 +31,124 @@ FIRST, SECOND, THIRD = Patterns(0x7B, 0xFF), Patterns(0xFF, 0x3D), Patterns(0x3D
 class Harness:
     """A kernel, configured for one description, with memory for its tensors."""
 
-    def __init__(self, trial: CaseContext, description: Description, outputs: Sequence[TensorInfo]):
-        assert trial.backend
-        assert trial.kernel
-        self.trial, self.description = trial, description
-        self.backend, self.kernel = trial.backend, trial.kernel
-        self.signature = trial.operator.signature
+    def __init__(self, context: CaseContext, description: Description, outputs: Infos) -> None:
+        assert context.backend
+        assert context.kernel
+        self.context, self.description, self.outputs = context, description, outputs
+        self.backend, self.kernel = context.backend, context.kernel
+        self.signature, self._binding = description.signature, description.binding
+        self.returns = self.kernel.capabilities.returns
+        # Whether the kernel's last call returned an array.
         self.gave_result = False
-        self.inplace = description.row.get("inplace")
-        self.infos = dict(
-            zip(self.signature.tensors, description.all_physical(outputs), strict=True)
-        )
-        self._elements = sum(info.size for info in self.infos.values())
+        self._infos = description.physical(description.inputs | outputs)
+        context.watch.allow_for(sum(info.size for info in self._infos.values()))
+        # The kernel's parameters. It gets None for an optional input that is absent.
+        self._parameters = self.signature.inputs if self.returns else self.signature.tensors
+        self._writable = {*self.signature.results, *self.kernel.clobbers, self._binding.inplace}
         self._own_memory = type(self.backend).upload is not Backend.upload
         self._code, self._keywords = self.kernel.code, description.keywords
         if self.kernel.two_stage:
             self._code, self._keywords = self._configure(), {}
         self._tensors = self._allocate()
+        # An output that overwrites an input is that input's allocation.
+        self._distinct = {n: t for n, t in self._tensors.items() if n != self._binding.overwriting}
         self._buffers: dict[Guarded, Any] = {}
         self._arguments: dict[Guarded, Any] = {}
 
     def _configure(self) -> Any:
-        before = repr(self.infos)
-        code, keywords = self.kernel.code, self.description.keywords
-        configured = self.trial.call(lambda: code(*self.infos.values(), **keywords))
-        if repr(self.infos) != before:
-            raise Failed("shape", f"configuring changed the descriptions {before} to {self.infos}")
-        for name, info in self.infos.items():
+        before, infos = repr(self._infos), [*map(self._infos.get, self._parameters)]
+        configured = self.context.call(lambda: self.kernel.code(*infos, **self._keywords))
+        if repr(self._infos) != before:
+            raise failed("shape", f"configuring changed the descriptions {before} to {self._infos}")
+        for name, info in self._infos.items():
             if not info.resizable:
-                raise Failed("shape", f"{name} is no longer resizable, before it is allocated")
+                raise failed("shape", f"{name} is no longer resizable, before it is allocated")
         return configured
 
     def _allocate(self) -> dict[str, Guarded]:
-        signature, tensors = self.signature, dict[str, Guarded]()
-        if self.inplace:
-            pair = self.infos[self.inplace], self.infos[signature.outputs[0]]
+        binding, tensors = self._binding, dict[str, Guarded]()
+        if binding.inplace and binding.overwriting:
+            pair = self._infos[binding.inplace], self._infos[binding.overwriting]
             pair[0].padding = pair[1].padding = max(info.padding for info in pair)
-        for slot, name in enumerate(signature.inputs if self.kernel.offer.returns else self.infos):
-            info = self.infos[name]
+        for place, name in enumerate(name for name in self._parameters if name in self._infos):
+            info = self._infos[name]
             info.resizable = False
-            if self.inplace and name == signature.outputs[0]:
-                tensors[name] = tensors[self.inplace]
+            if binding.inplace and name == binding.overwriting:
+                tensors[name] = tensors[binding.inplace]
                 continue
-            layout = geometry_of(self.description, self.trial.case.seed, name, info)
+            layout = geometry_of(self.description, self.context.case.seed, name, info)
             if layout.span * info.dtype.itemsize > 16 * MAX_TENSOR_BYTES:
                 raise BadRow(f"{name} is too large in this memory form")
-            aligned = signature.memory(self.description.row, name) != "offset"
-            tensors[name] = Guarded(slot, info, layout, aligned)
+            aligned = binding.memory(name) != "offset"
+            tensors[name] = Guarded((self.backend.name, place), info, layout, aligned)
         return tensors
+
+    def prefills(self, name: str) -> bool:
+        """Whether a result's memory holds the pattern, and no data, when the kernel starts."""
+        return name in self._distinct and name in self.outputs
 
     def move(self) -> None:
         """Give the kernel other buffers, which lie against the other band."""
-        for tensor in dict.fromkeys(self._tensors.values()):
+        for tensor in self._distinct.values():
             tensor.place(not tensor.at_end)
         self._buffers.clear()
         self._arguments.clear()
 
-    def call(
-        self, inputs: Sequence[Array], patterns: Patterns, fenced: bool = False
-    ) -> list[Array]:
+    def call(self, inputs: Tensors, patterns: Patterns, fenced: bool = False) -> Tensors:
         """Run once, or raise Failed. Arrays are in NCHW order; results last until the next call."""
-        physical = self.description.to_physical
-        data = {n: physical(n, a) for n, a in zip(self.signature.inputs, inputs, strict=True)}
-        distinct = {tensor: name for name, tensor in reversed(self._tensors.items())}
-        for tensor, name in distinct.items():
+        data = {name: self.description.to_physical(name, a) for name, a in inputs.items()}
+        for name, tensor in self._distinct.items():
             tensor.reset(patterns.inputs if name in data else patterns.outputs, data.get(name))
-        tensors = list(distinct)
-        returned = self._on_device(tensors) if self._own_memory else self._on_host(tensors, fenced)
+        if self._own_memory:
+            returned = self._on_device()
+        else:
+            returned = self._on_host(fenced and self.context.fences)
+        results = self._returned(returned) if self.returns else {}
+        if any(tensor.has_gaps for tensor in self._distinct.values()):
+            # A result may be a view of an input, whose elements the search of gaps overwrites.
+            results = {name: result.copy() for name, result in results.items()}
+        results |= self._inspect(data)
+        if any(self._infos[name].resizable for name in self._tensors):
+            raise failed("shape", "the kernel made an allocated tensor resizable again")
+        names = [name for name in self.signature.results if name in results]
+        return {name: self.description.to_logical(name, results[name]) for name in names}
 
-        names, returns = self.signature.outputs, self.kernel.offer.returns
-        results = self._returned(returned) if returns else []
-        if any(tensor.has_gaps for tensor in distinct):  # a result may be a view of an input
-            results = [result.copy() for result in results]
+    def _inspect(self, data: Tensors) -> Tensors:
+        """What the kernel wrote where it may. Raises Failed if it wrote anywhere else."""
         written: dict[Guarded, Array] = {}
-        changes = []
-        for tensor, name in distinct.items():
+        change = None
+        for name, tensor in self._distinct.items():
             memory = self._download(tensor) if self._own_memory else tensor.bytes
-            writable = name not in data or name == self.inplace
-            if not writable:
-                changes.append(_change(name, tensor.view(memory), data[name]))
-            elif tensor.has_gaps:  # searching them overwrites the elements
-                written[tensor] = tensor.view(memory).copy()
+            writable, view = name in self._writable, tensor.view(memory)
+            if writable:
+                written[tensor] = view.copy() if tensor.has_gaps else view
             else:
-                written[tensor] = tensor.view(memory)
+                change = change or _change(name, view, data[name])
             if (strays := tensor.strays(memory, writable)) is not None:
-                raise Failed("guard", _stray_writes(name, tensor, strays))
-            del memory  # one download at a time
-        for change in filter(None, changes):
-            raise Failed("input", change)
-        if any(self.infos[name].resizable for name in self._tensors):
-            raise Failed("shape", "the kernel made an allocated tensor resizable again")
-        if not returns:
-            results = [written[self._tensors[name]] for name in names]
-        return list(map(self.description.to_logical, names, results))
+                raise Failed(Failure("guard", _stray_writes(name, tensor, strays)))
+            del memory, view  # one download at a time
+        if change:
+            raise Failed(Failure("input", change))
+        return {name: written[t] for name, t in self._tensors.items() if t in written}
 
-    def _invoke(self, arguments: list[Any], circumstance: str = "") -> Any:
-        def invoke() -> Any:
-            result = self._code(*arguments, **self._keywords)
+    def _invoke(self, arguments: dict[str, Any], fence: Fence = "") -> list[Array] | None:
+        def invoke() -> list[Array] | None:
+            result = self._code(*map(arguments.get, self._parameters), **self._keywords)
             self.backend.synchronize()
             self.gave_result = hasattr(result, "shape")
-            if not self.kernel.offer.returns or result is None:
+            if not self.returns or not self.outputs or result is None:
                 return None
             parts = result if isinstance(result, tuple | list) else [result]
             return [self.backend.to_numpy(part) for part in parts]
 
-        return self.trial.call(invoke, self._elements, circumstance)
+        returned: list[Array] | None = self.context.call(invoke, fence)
+        return returned
 
-    def _on_host(self, tensors: list[Guarded], fenced: bool) -> Any:
-        arguments = [tensor.array for tensor in self._tensors.values()]
+    def _on_host(self, fenced: bool) -> list[Array] | None:
+        arguments = {name: tensor.array for name, tensor in self._tensors.items()}
         if not fenced:
             return self._invoke(arguments)
+        tensors = list(self._distinct.values())
         for tensor in tensors:
             tensor.fence(True)
         try:
@@ -150,19 +157,19 @@ class Harness:
             for tensor in tensors:
                 tensor.fence(False)
 
-    def _on_device(self, tensors: list[Guarded]) -> Any:
+    def _on_device(self) -> list[Array] | None:
         backend = self.backend
 
         def send() -> None:
-            for t in tensors:
+            for t in self._distinct.values():
                 old = self._buffers.get(t)
                 new = backend.upload(t.bytes) if old is None else backend.overwrite(old, t.bytes)
                 if new is not old:
                     view = View(new, t.offset, t.info.shape, t.strides, t.info.dtype)
                     self._buffers[t], self._arguments[t] = new, backend.wrap(view)
 
-        self.trial.call(send, self._elements)
-        return self._invoke([self._arguments[tensor] for tensor in self._tensors.values()])
+        self.context.call(send)
+        return self._invoke({name: self._arguments[t] for name, t in self._tensors.items()})
 
     def _download(self, tensor: Guarded) -> Array:
         def fetch() -> Array:
@@ -171,43 +178,42 @@ class Harness:
                 raise ValueError("download must return as many bytes as upload got")
             return data if data.flags.writeable else data.copy()
 
-        memory: Array = self.trial.call(fetch, self._elements)
+        memory: Array = self.context.call(fetch)
         return memory
 
-    def _returned(self, results: list[Array] | None) -> list[Array]:
-        names = self.signature.outputs
-        if results is None or len(results) != len(names):
-            got = "nothing" if results is None else f"{len(results)} results"
-            raise Failed("shape", f"the function returned {got}, expected ({', '.join(names)})")
-        for name, result in zip(names, results, strict=True):
-            info = self.infos[name]
-            if result.shape != info.shape:
-                raise Failed("shape", f"{name} has the shape {result.shape}, expected {info.shape}")
-            if result.dtype != info.dtype:
-                message = f"{name} is {name_of(result.dtype)}, expected {name_of(info.dtype)}"
-                raise Failed("dtype", message)
-        return results
+    def _returned(self, returned: list[Array] | None) -> Tensors:
+        return checked_results(returned, {name: self._infos[name] for name in self.outputs})
 
 
-def _change(name: str, after: Array, before: Array) -> str | None:
+def checked_results(returned: list[Array] | None, outputs: Infos) -> Tensors:
+    """What a function returned, by name. Raises Failed; nothing is broadcast or converted."""
+    if len(returned or []) != len(outputs):
+        got = "nothing" if returned is None else f"{len(returned)} results"
+        raise failed("shape", f"the function returned {got}, expected ({', '.join(outputs)})")
+    results = dict(zip(outputs, returned or [], strict=True))
+    for name, info in outputs.items():
+        shape, dtype = results[name].shape, results[name].dtype
+        if shape != info.shape:
+            raise failed("shape", f"{name} has the shape {shape}, expected {info.shape}")
+        # A reference's booleans count as u8, unless the operator says otherwise.
+        if dtype != info.dtype and (name_of(dtype), name_of(info.dtype)) != ("bool", "u8"):
+            raise failed("dtype", f"{name} is {name_of(dtype)}, expected {name_of(info.dtype)}")
+    return results
+
+
+def _change(name: str, after: Array, before: Array) -> ChangedInput | None:
     if same_bits(after, before):
         return None
     changed = bits(after) != bits(before)
     first = int(changed.argmax())
-    return (
-        f"the kernel changed {how_many(int(changed.sum()), changed.size)} of its input {name}\n"
-        f"  first  {element(name, first, after.shape)} was {before.flat[first]}, "
-        f"and is now {after.flat[first]}"
+    was, now = number(before.flat[first]), number(after.flat[first])
+    return ChangedInput(
+        name, int(changed.sum()), changed.size, position(first, after.shape), was, now
     )
 
 
-def _stray_writes(name: str, tensor: Guarded, strays: Array) -> str:
-    places = np.unique(strays // tensor.info.dtype.itemsize)
-    span, parts = tensor.layout.span, []
-    if (before := places[places < 0]).size:
-        parts.append(f"{before.size:,} before its start (as far as {-before[0]:,} back)")
-    if gaps := int(((places >= 0) & (places < span)).sum()):
-        parts.append(f"{gaps:,} in the gaps between its elements")
-    if (after := places[places >= span]).size:
-        parts.append(f"{after.size:,} past its end (as far as {after[-1] - span + 1:,} on)")
-    return f"the kernel wrote to elements outside {name}: {', '.join(parts)}"
+def _stray_writes(name: str, tensor: Guarded, strays: Array) -> StrayWrites:
+    places, span = np.unique(strays // tensor.info.dtype.itemsize), tensor.layout.span
+    before, after = int((places < 0).sum()), int((places >= span).sum())
+    gaps = places.size - before - after
+    return StrayWrites(name, before, int(-places[0]), gaps, after, int(places[-1] - span + 1))

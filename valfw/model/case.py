@@ -1,28 +1,18 @@
 """Cases and outcomes: small frozen values that cross between processes and hold no arrays."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from valfw.errors import Location
+from valfw.model.failure import Failure
+from valfw.model.tolerance import Allowance, Tolerances
 
 Row = dict[str, Any]
 Status = Literal["passed", "failed", "skipped", "xfailed"]
-
-_Amount = Annotated[float, Meta(ge=0, le=1e300)]
-
-
-class Allowance(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Errors that add up to what an element may miss by, and the share that may miss by more."""
-
-    ulp: _Amount = 0.0
-    rel: _Amount = 0.0
-    abs: _Amount = 0.0
-    mismatch: Annotated[float, Meta(ge=0, le=1)] = 0.0
-
-
-Tolerance = Literal["auto", "exact"] | Allowance
+# Why a pass proves little: one value would pass everywhere, or most elements are unspecified.
+Weakness = Literal["constant", "unspecified"]
 
 
 class Case(Struct, frozen=True, gc=False):
@@ -33,42 +23,47 @@ class Case(Struct, frozen=True, gc=False):
     backend: str
     fixture: str
     row: Row
-    tolerance: Tolerance = "auto"
+    tolerance: Tolerances = "auto"
     seed: int = 0
     timeout: float | None = None
     location: Location | None = None
 
 
-class ErrorMap(Struct, frozen=True):
-    """Where the wrong elements lie: the output as a grid, its innermost axis running across."""
+class Bound(Struct, frozen=True, gc=False):
+    """How results were judged."""
 
-    shape: list[int]
-    # One string a grid row. A digit is the share of that cell that is wrong: 0 none, 9 all.
-    cells: list[str]
+    # Where the allowed error came from: derived, estimated, given, explicit, exact or check.
+    kind: str = ""
+    # What the kernel declared on top of a derived bound.
+    allowance: Allowance | None = None
+    # What in the reference kept the bound from being derived, with its line.
+    untracked: str = ""
+    # The line at which integers wrap in the reference, if the operator does not declare it.
+    wraps: str = ""
 
 
-class Outcome(Struct, frozen=True, omit_defaults=True, gc=False):
+class Outcome(Struct, frozen=True, gc=False):
     """What running a case showed."""
 
     status: Status
-    check: str | None = None
-    # Why it failed or was skipped: one line, then indented details.
-    message: str = ""
-    # Tells apart failures of one check that have different causes, such as two exceptions.
-    cause: str = ""
-    # Where the allowed error came from: derived, estimated, given, explicit, exact or check.
-    bound: str = ""
+    failure: Failure | None = None
+    # Why it was skipped.
+    reason: str = ""
+    bound: Bound = Bound()
     # The largest share of its allowed error that any element used.
     used: float | None = None
-    # A constant output would have passed.
-    weak: bool = False
-    # What the kernel declared on top of the derived bound.
-    allowance: Allowance | None = None
-    error_map: ErrorMap | None = None
-    # Columns that pin the inputs of the worst element, for the shrinker to try.
-    witness: Row | None = None
+    weakness: Weakness | None = None
     # What the kernel printed.
     output: str = ""
+
+    @property
+    def check(self) -> str | None:
+        return self.failure.check if self.failure else None
+
+
+def printable(text: str) -> str:
+    """Text that UTF-8 can hold. File names and exceptions may carry lone surrogates."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def jsonable(value: Any) -> Any:

@@ -1,59 +1,15 @@
 """What collection must know of operators, backends and fixtures, as plain picklable data.
 
-The code behind them is loaded in the runner's process alone, where it may crash.
+The code behind them is loaded in the worker alone, where it may crash.
 """
 
 from typing import Any
 
 from msgspec import Struct
 
-from valfw.model.case import Allowance, Row
-
-
-class Attribute(Struct, frozen=True):
-    """`type` is built from builtins alone, or is the text "dtype"."""
-
-    type: Any
-    default: Any = None
-    required: bool = False
-
-
-class Signature(Struct, frozen=True):
-    """An operator as suites and kernels see it."""
-
-    name: str
-    inputs: tuple[str, ...]
-    outputs: tuple[str, ...]
-    attributes: dict[str, Attribute]
-    dtypes: tuple[str, ...]
-    has_layouts: bool = False
-    # Inputs whose dtype, shape or fill is the operator's choice unless a row names the tensor.
-    fixed_dtypes: dict[str, str] = {}
-    derived_shapes: tuple[str, ...] = ()
-    own_fills: tuple[str, ...] = ()
-    rules: dict[str, str] = {}
-    doc: str = ""
-
-    @property
-    def tensors(self) -> tuple[str, ...]:
-        return self.inputs + self.outputs
-
-    def dtype(self, row: Row, name: str) -> str:
-        """An input's dtype in a row."""
-        own = row.get(f"{name}.dtype") or self.fixed_dtypes.get(name)
-        return str(own or row.get("dtype", "f32"))
-
-    def fill(self, row: Row, name: str) -> Any:
-        shared = None if name in self.own_fills else row.get("fill")
-        return row.get(f"{name}.fill") or shared or "uniform"
-
-    def memory(self, row: Row, name: str) -> str:
-        if name == self.outputs[0] and row.get("inplace"):
-            name = row["inplace"]
-        shared = row.get("memory", "contiguous")
-        if shared == "broadcast" and name in self.outputs:
-            shared = "contiguous"
-        return str(row.get(f"{name}.memory", shared))
+from valfw.model.patterns import Shape
+from valfw.model.signature import Signature
+from valfw.syntax.expressions import Condition
 
 
 class Capabilities(Struct, frozen=True):
@@ -62,19 +18,20 @@ class Capabilities(Struct, frozen=True):
     dtypes: dict[str, tuple[str, ...]]
     memory: dict[str, tuple[str, ...]]
     layouts: tuple[str, ...]
+    where: tuple[Condition, ...] = ()
     inplace: bool = False
     # It returns its results, in place of writing them.
     returns: bool = False
     # Which of `validate`, `infer` and `builder` it brings.
     hooks: tuple[str, ...] = ()
-    tolerance: dict[str, Allowance] = {}
 
 
 class BackendInfo(Struct, frozen=True):
     name: str
     # The `--backend` value that loads it.
     source: str
-    offers: dict[str, Capabilities]
+    # By operator.
+    kernels: dict[str, Capabilities]
     device: str = ""
     # The known-failures file that ships with it.
     known: str | None = None
@@ -107,5 +64,14 @@ class Catalog(Struct, frozen=True):
 class Inferred(Struct, frozen=True):
     """The shapes and dtypes of a row's tensors, outputs included, in NCHW order."""
 
-    shapes: dict[str, tuple[int, ...]]
+    shapes: dict[str, Shape]
     dtypes: dict[str, str]
+
+
+class Effort(Struct, frozen=True):
+    """What one run of a reference takes, in measures that are the same on every run."""
+
+    # The most memory that it holds at once.
+    bytes: int
+    # The lines of its own code that it executes.
+    lines: int

@@ -43,7 +43,7 @@ def _word(column: str, value: Any) -> str:
 
 def _flatten(value: Any) -> str:
     """Text that is not plain where joining with `_` would be ambiguous."""
-    if type(value) is str:
+    if isinstance(value, str):
         return value
     if isinstance(value, dict) and len(value) == 1:
         [(name, arguments)] = value.items()

@@ -1,1 +1,1 @@
-"""Operator contracts, and the expected results that they give."""
+"""Operators: how one is defined, and the built-in ones. They run in the worker."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valfw.model.catalog import Signature
+from valfw.model.signature import Signature
 from valfw.tensors.dtypes import DType
 
 _PARAMETER_DTYPES = {float: np.float32, int: np.int64, bool: np.uint8}

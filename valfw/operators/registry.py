@@ -1,46 +1,61 @@
-"""Every operator that this process knows, by name."""
+"""Every operator that this process knows. A project's hides a built-in one of the same name."""
 
 import pkgutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from typing import Any
 
+from valfw import redefinition
 from valfw.errors import suggest
 from valfw.operators import builtin
-from valfw.operators.contract import Operator
+from valfw.operators.operator import Operator
 
-_registered: dict[str, Operator] = {}
+_builtin: dict[str, Operator] = {}
+_project: dict[str, Operator] = {}
+
+
+def is_builtin(reference: Callable[..., Any]) -> bool:
+    return str(getattr(reference, "__module__", "")).startswith(builtin.__name__)
 
 
 def register(operator: Operator) -> None:
-    """Raises ValueError if another function has the name. A file that is loaded again may."""
-    earlier = _registered.get(operator.name)
-    if earlier and _origin(earlier) != _origin(operator):
-        raise ValueError(f"the name is taken by {_origin(earlier)[0]}; choose another")
-    _registered[operator.name] = operator
+    """Raises ValueError if the project has another of that name."""
+    if operator.signature.builtin:
+        _builtin[operator.name] = operator
+        return
+    earlier = _project[operator.name].reference if operator.name in _project else None
+    redefinition.claim("operator", operator.name, operator.reference, earlier)
+    _project[operator.name] = operator
 
 
 def all_operators() -> dict[str, Operator]:
     _load_builtins()
-    return _registered
+    return _builtin | _project
 
 
 def find_operator(name: str) -> Operator:
     """Raises ValueError."""
-    operators = all_operators()
-    if name not in operators:
-        hint = suggest(name, operators)
-        raise ValueError(f"unknown operator {name!r}{hint} (define your own before its kernels)")
-    return operators[name]
+    _load_builtins()
+    if operator := _project.get(name) or _builtin.get(name):
+        return operator
+    hint = suggest(name, all_operators())
+    raise ValueError(f"unknown operator {name!r}{hint} (define your own before its kernels)")
 
 
-def _origin(operator: Operator) -> tuple[str, str]:
-    return operator.reference.__code__.co_filename, operator.reference.__qualname__
+@contextmanager
+def builtin_only() -> Iterator[None]:
+    """For importing the built-in kernels, which are written for the built-in operators."""
+    hidden = dict(_project)
+    _project.clear()
+    try:
+        yield
+    finally:
+        _project.update(hidden)
 
 
 @cache
 def _load_builtins() -> None:
     for module in pkgutil.iter_modules(builtin.__path__):
-        family = import_module(f"{builtin.__name__}.{module.name}")
-        for value in vars(family).values():
-            if isinstance(value, Operator):
-                register(value)
+        import_module(f"{builtin.__name__}.{module.name}")

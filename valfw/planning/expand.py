@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 from valfw.errors import SpecError
 from valfw.limits import MAX_CASES
+from valfw.model.binding import Binding
 from valfw.model.case import Row
-from valfw.model.catalog import Inferred, Signature
+from valfw.model.catalog import Inferred
 from valfw.model.ids import row_id
+from valfw.model.patterns import Pattern
+from valfw.model.signature import Signature, TensorSpec
 from valfw.planning.vary import variations
 from valfw.suites.reader import Test
 
@@ -51,32 +54,43 @@ def expand(test: Test, seed: int, infer: Infer) -> list[Listed]:
 
 
 def checked(test: Test, rows: Iterable[Row]) -> Iterator[Row]:
-    signature, first = test.signature, test.signature.inputs[0]
+    signature, lead = test.signature, test.signature.lead
     # Elsewhere such a row would be left out in silence, as one that no kernel offers.
     needs_dtype = test.fixture.describes and test.fixture.hook != "validate"
+    allowed = signature.specs[lead].dtypes if needs_dtype else ()
     for row in map(test.columns.clean, rows):
-        if needs_dtype and (dtype := signature.dtype(row, first)) not in signature.dtypes:
+        binding = Binding(signature, row)
+        if allowed and (dtype := binding.dtype(lead)) not in allowed:
             cells = test.dataset.literals()
             place = next((c.location for c in cells if c.value == dtype), test.location)
-            cause = f"{signature.name} takes {', '.join(signature.dtypes)}, not {dtype}"
-            raise SpecError(place, cause)
-        if "inplace" in row and signature.memory(row, row["inplace"]) == "broadcast":
+            raise SpecError(place, f"{signature.name} takes {', '.join(allowed)}, not {dtype}")
+        if binding.inplace and binding.memory(binding.inplace) == "broadcast":
             raise SpecError(
-                test.location, f"{row['inplace']} is broadcast, so it cannot be inplace"
+                test.location, f"{binding.inplace} is broadcast, so it cannot be inplace"
             )
         yield row
 
 
 def overwritable(signature: Signature, row: Row, infer: Infer) -> list[str]:
-    out = signature.outputs[0]
-    if f"{out}.memory" in row:
+    """The inputs that the first output could lie on."""
+    if not signature.outputs or f"{signature.outputs[0]}.memory" in row:
         return []
-    shapes, dtypes = (inferred := infer(row)).shapes, inferred.dtypes
+    binding, out = Binding(signature, row), signature.outputs[0]
+    shape, dtype = binding.output_shape(out), binding.output_dtype(out)
+    if shape is None or dtype is None:
+        inferred = infer(row)
+        shape, dtype = inferred.shapes[out], inferred.dtypes[out]
+    lead = signature.specs[signature.lead].shape
     return [
         name
-        for name in signature.inputs
-        if (shapes[name], dtypes[name]) == (shapes[out], dtypes[out])
-        and signature.memory(row, name) != "broadcast"
-        # A weight that happens to have the output's shape is still read after it is written.
-        and name not in signature.derived_shapes
+        for name in binding.inputs
+        if (binding.shapes[name], binding.dtype(name)) == (shape, dtype)
+        and binding.memory(name) != "broadcast"
+        and name not in signature.mutates
+        and not _is_parameter(signature.specs[name], lead)
     ]
+
+
+def _is_parameter(spec: TensorSpec, lead: Pattern | None) -> bool:
+    """A weight that happens to have the output's shape is still read after that is written."""
+    return not spec.varied or bool(spec.shape and lead and len(spec.shape.terms) < len(lead.terms))

@@ -1,144 +1,190 @@
-"""Which rows a kernel has declared that it takes."""
+"""Matches a test's rows to the kernels that have declared that they take them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from valfw.errors import SpecError
+from valfw.model.binding import Binding
 from valfw.model.case import Row
-from valfw.model.catalog import Capabilities, Catalog, Signature
+from valfw.model.catalog import Capabilities, Catalog
 from valfw.model.ids import row_id
-from valfw.names import LAYOUTS
+from valfw.model.signature import Signature
+from valfw.names import LAYOUTS, NUMBERS
 from valfw.planning.expand import Infer, Listed, overwritable
 from valfw.suites.reader import Test
 from valfw.syntax.values import kind_of
 
 # By backend. None where its kernel is missing, or lacks the hook that the fixture tests.
-Offers = dict[str, Capabilities | None]
+Kernels = dict[str, Capabilities | None]
 
-_DECIDING = ("dtype", "memory", "layout", "inplace")
+_DECIDING = ("dtype", "memory", "layout", "inplace", "present", "fill")
 _FEW_DTYPES = 3
 
 
-def offers_for(test: Test, catalog: Catalog) -> Offers:
-    offers: Offers = {}
+class Match(NamedTuple):
+    id: str
+    row: Row
+    backend: str
+    offered: bool
+
+
+def kernels_for(test: Test, catalog: Catalog) -> Kernels:
+    kernels: Kernels = {}
     for name, backend in catalog.backends.items():
         if name not in (test.keys.backends or [name]):
             continue
         if name != "contract":
-            offer = backend.offers.get(test.signature.name)
-            offers[name] = offer if offer and test.fixture.hook in (None, *offer.hooks) else None
+            kernel = backend.kernels.get(test.signature.name)
+            kernels[name] = (
+                kernel if kernel and test.fixture.hook in (None, *kernel.hooks) else None
+            )
         elif test.fixture.hook:
-            offers[name] = Capabilities({}, {}, LAYOUTS)
-    return offers
+            kernels[name] = Capabilities({}, {}, LAYOUTS)
+    return kernels
 
 
-def assign(
-    test: Test, listed: Sequence[Listed], offers: Offers, infer: Infer
-) -> Iterator[tuple[str, Row, str, bool]]:
-    """For each row and variation: its id, the row, a backend, and whether that offers it."""
-    signature = test.signature
-    # Rows that agree in these columns get the same verdicts.
-    deciding = [column for column in test.dataset.columns if kind_of(column) in _DECIDING]
-    if any(offer and offer.dtypes.keys() & signature.outputs for offer in offers.values()):
-        deciding += signature.attributes
-    verdicts: dict[str, list[tuple[str, bool]]] = {}
-    seen = {backend: {row.id for row in listed} for backend in offers if test.keys.vary}
-    for (name, row, extras), only in _with_retyped(test, listed, offers, infer):
-        key = name if "valid" in row else str([only, *(row.get(column) for column in deciding)])
-        if key not in verdicts:
-            backends = only[1:] if only else offers
-            verdicts[key] = [(b, _offered(offers[b], test, row, infer)) for b in backends]
-        for backend, verdict in verdicts[key]:
-            yield name, row, backend, verdict
-        for extra in extras:
-            varied_id = row_id(varied := row | extra)
-            for backend, verdict in verdicts[key]:
-                if varied_id in seen[backend]:
-                    continue
-                seen[backend].add(varied_id)
-                offer = offers[backend]
-                taken = _trimmed(offer, signature, extra) if offer and verdict else None
-                yield varied_id, varied, backend, taken == extra
-                if taken and taken != extra and (rest := row_id(row | taken)) not in seen[backend]:
-                    seen[backend].add(rest)
-                    yield rest, row | taken, backend, True
+class Matcher:
+    def __init__(self, test: Test, kernels: Kernels, infer: Infer) -> None:
+        self._test, self._signature, self._kernels, self._infer = (
+            test,
+            test.signature,
+            kernels,
+            infer,
+        )
+        present = [kernel for kernel in kernels.values() if kernel]
+        # Rows that agree in these columns get the same verdicts.
+        self._deciding = ["dtype", *(c for c in test.dataset.columns if kind_of(c) in _DECIDING)]
+        if any(kernel.dtypes.keys() & self._signature.outputs for kernel in present):
+            self._deciding += self._signature.attributes
+        if any(kernel.where for kernel in present) or "valid" in test.dataset.columns:
+            self._deciding += test.dataset.columns
+        self._verdicts: dict[str, dict[str, bool]] = {}
+        self._seen: dict[str, set[str]] = {}
+
+    def matches(self, listed: Sequence[Listed]) -> Iterator[Match]:
+        """Each row and then its variations, for one backend after the other. None comes twice."""
+        rows = list(self._with_retyped(listed))
+        if self._test.keys.vary:
+            self._seen = {b: {row.id for row, takers in rows if b in takers} for b in self._kernels}
+        for (name, row, extras), backends in rows:
+            offered = self._offered(row)
+            yield from (Match(name, row, backend, offered[backend]) for backend in backends)
+            for extra in extras:
+                varied = row | extra
+                varied_id = row_id(varied)
+                for backend in backends:
+                    if self._is_new(backend, varied_id):
+                        taken = self._taken_part(backend, row, extra) if offered[backend] else None
+                        yield Match(varied_id, varied, backend, taken == extra)
+                        # A kernel that does not take all of a variation gets the rest of it.
+                        if taken and self._is_new(backend, rest := row_id(row | taken)):
+                            yield Match(rest, row | taken, backend, True)
+
+    def _is_new(self, backend: str, name: str) -> bool:
+        new = name not in self._seen[backend]
+        self._seen[backend].add(name)
+        return new
+
+    def _with_retyped(self, listed: Sequence[Listed]) -> Iterator[tuple[Listed, list[str]]]:
+        """Each row and its copies under `retype`, with the backends that each is for."""
+        everyone, takers = list(self._kernels), self._retyping()
+        ids = {row.id for row in listed}
+        for original in listed:
+            yield original, everyone
+            if any(kind_of(column) == "dtype" for column in original.row):
+                continue
+            for dtype, backends in takers.items():
+                row = original.row | {"dtype": dtype}
+                if row_id(row) not in ids and self._keeps_to_the_rules(row):
+                    yield Listed(row_id(row), row, self._extras_for(row, original.extras)), backends
+
+    def _keeps_to_the_rules(self, row: Row) -> bool:
+        """A rule of the user's own may tie sizes or attributes to the dtype."""
+        return self._signature.builtin or not Binding(self._signature, row).refusal()
+
+    def _extras_for(self, row: Row, extras: list[Row]) -> list[Row]:
+        if not any("inplace" in extra for extra in extras):
+            return extras
+        writable = [None, *overwritable(self._signature, row, self._infer)]
+        return [extra for extra in extras if extra.get("inplace") in writable]
+
+    def _retyping(self) -> dict[str, list[str]]:
+        """For each further dtype, the backends that run the rows without a dtype in it too."""
+        takers: dict[str, list[str]] = defaultdict(list)
+        if self._test.keys.retype and not self._test.fixture.hook:
+            for backend, kernel in self._kernels.items():
+                for dtype in _further_dtypes(self._signature, kernel) if kernel else []:
+                    takers[dtype].append(backend)
+        return takers
+
+    def _offered(self, row: Row) -> dict[str, bool]:
+        key = str([row.get(column) for column in self._deciding])
+        if key not in self._verdicts:
+            self._verdicts[key] = {b: self._takes(k, row) for b, k in self._kernels.items()}
+        return self._verdicts[key]
+
+    def _takes(self, kernel: Capabilities | None, row: Row) -> bool:
+        if kernel is None:
+            return False
+        if row.get("valid") is False:  # a kernel must refuse it, whatever it declares
+            return not (kernel.returns and self._only_output_is_wrong(row))
+        describes = self._test.fixture.describes
+        return not describes or takes(kernel, Binding(self._signature, row), self._infer)
+
+    def _only_output_is_wrong(self, row: Row) -> bool:
+        outputs = self._signature.outputs
+        inputs = {c: value for c, value in row.items() if c.rpartition(".")[0] not in outputs}
+        try:
+            return inputs != row and bool(self._infer(inputs))
+        except SpecError:
+            return False
+
+    def _taken_part(self, backend: str, row: Row, extra: Row) -> Row | None:
+        kernel, outputs = self._kernels[backend], self._signature.outputs
+        assert kernel
+
+        def taken(column: str, value: str) -> bool:
+            if column == "inplace":
+                return kernel.inplace
+            if kind_of(column) != "memory":
+                return True
+            name = column.removesuffix(".memory")
+            if kernel.returns and name in outputs:
+                return False
+            if name == extra.get("inplace") and value not in kernel.memory[outputs[0]]:
+                return False
+            return value in kernel.memory[name]
+
+        part = {column: value for column, value in extra.items() if taken(column, value)}
+        if kernel.where and not Binding(self._signature, row | part).meets(kernel.where):
+            return None
+        return part
 
 
-def _with_retyped(
-    test: Test, listed: Sequence[Listed], offers: Offers, infer: Infer
-) -> Iterator[tuple[Listed, tuple[str, ...]]]:
-    """Each row, and its copies under `retype`, each with its dtype and the backends it is for."""
-    takers: dict[str, list[str]] = defaultdict(list)
-    for backend, offer in offers.items() if test.keys.retype and not test.fixture.hook else ():
-        for dtype in _further_dtypes(offer.dtypes[test.signature.inputs[0]]) if offer else ():
-            takers[dtype].append(backend)
-    ids = {row.id for row in listed} if takers else set()
-    for original in listed:
-        yield original, ()
-        if not takers or any(kind_of(column) == "dtype" for column in original.row):
-            continue
-        for dtype, backends in takers.items():
-            if (name := row_id(row := original.row | {"dtype": dtype})) not in ids:
-                writable = (
-                    [None, *overwritable(test.signature, row, infer)] if original.extras else []
-                )
-                extras = [extra for extra in original.extras if extra.get("inplace") in writable]
-                yield Listed(name, row, extras), (dtype, *backends)
-
-
-def _further_dtypes(offered: Sequence[str]) -> list[str]:
+def _further_dtypes(signature: Signature, kernel: Capabilities) -> list[str]:
     """Each kernel gets about the same time: one with few dtypes can afford every row in each."""
+    allowed = signature.specs[signature.lead].dtypes or NUMBERS
+    offered = [dtype for dtype in allowed if dtype in kernel.dtypes.get(signature.lead, allowed)]
+    default = Binding(signature, {}).dtype(signature.lead)
     if len(offered) <= _FEW_DTYPES:
-        return [dtype for dtype in offered if dtype != "f32"]
-    return [] if "f32" in offered else [offered[0]]
+        return [dtype for dtype in offered if dtype != default]
+    return [] if default in offered else offered[:1]
 
 
-def _offered(offer: Capabilities | None, test: Test, row: Row, infer: Infer) -> bool:
-    if offer is None:
+def takes(kernel: Capabilities, binding: Binding, infer: Infer) -> bool:
+    signature, row = binding.signature, binding.row
+    if (binding.inplace and not kernel.inplace) or not binding.meets(kernel.where):
         return False
-    if row.get("valid") is False:  # a kernel must refuse it, whatever it declares
-        return not (offer.returns and _only_output_is_wrong(test.signature, row, infer))
-    return not test.fixture.describes or takes(offer, test.signature, row, infer)
-
-
-def _only_output_is_wrong(signature: Signature, row: Row, infer: Infer) -> bool:
-    inputs = {c: value for c, value in row.items() if c.rpartition(".")[0] not in signature.outputs}
-    try:
-        return inputs != row and bool(infer(inputs))
-    except SpecError:
+    if signature.has_layouts and binding.layout not in kernel.layouts:
+        return False
+    present = [*binding.inputs, *signature.outputs]
+    if any(binding.memory(n) not in forms for n, forms in kernel.memory.items() if n in present):
         return False
 
-
-def takes(offer: Capabilities, signature: Signature, row: Row, infer: Infer) -> bool:
-    if "inplace" in row and not offer.inplace:
-        return False
-    if signature.has_layouts and row.get("layout", "NCHW") not in offer.layouts:
-        return False
-    if any(signature.memory(row, name) not in forms for name, forms in offer.memory.items()):
-        return False
-    for name, dtypes in offer.dtypes.items():
+    def dtype(name: str) -> str:
         if name in signature.inputs:
-            dtype = signature.dtype(row, name)
-        else:
-            dtype = row.get(f"{name}.dtype") or infer(row).dtypes[name]
-        if dtype not in dtypes:
-            return False
-    return True
+            return binding.dtype(name)
+        return row.get(f"{name}.dtype") or infer(row).dtypes[name]
 
-
-def _trimmed(offer: Capabilities, signature: Signature, extra: Row) -> Row:
-    """A variation without the parts that the kernel does not take, so that it gets the rest."""
-
-    def taken(column: str, value: str) -> bool:
-        if column == "inplace":
-            return offer.inplace
-        if kind_of(column) != "memory":
-            return True
-        name = column.removesuffix(".memory")
-        if offer.returns and name in signature.outputs:
-            return False
-        if name == extra.get("inplace") and value not in offer.memory[signature.outputs[0]]:
-            return False
-        return value in offer.memory[name]
-
-    return {column: value for column, value in extra.items() if taken(column, value)}
+    return all(dtype(name) in dtypes for name, dtypes in kernel.dtypes.items() if name in present)

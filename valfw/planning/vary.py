@@ -4,8 +4,9 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 
+from valfw.model.binding import Binding
 from valfw.model.case import Row
-from valfw.model.catalog import Signature
+from valfw.model.signature import Signature
 from valfw.names import MEMORY_FORMS, VARIED_FILLS
 from valfw.syntax.values import kind_of
 
@@ -53,15 +54,16 @@ def variations(
 def _factors(row: Row, signature: Signature, kinds: Collection[str]) -> Factors:
     """A column that names its tensor is the author's choice, and is not varied."""
     factors: Factors = {}
+    binding, specs = Binding(signature, row), signature.specs
     if "fill" in kinds:
-        varied = (name for name in signature.inputs if name not in signature.own_fills)
-        factors |= {f"{name}.fill": VARIED_FILLS for name in varied}
+        factors |= {f"{name}.fill": VARIED_FILLS for name in binding.inputs if specs[name].varied}
     if "memory" in kinds:
-        writable = tuple(form for form in MEMORY_FORMS if form != "broadcast")
-        for name in signature.tensors:
-            if not (name == signature.outputs[0] and "inplace" in row):
-                written = name in signature.outputs or name == row.get("inplace")
-                factors[f"{name}.memory"] = writable if written else MEMORY_FORMS
+        unrepeated = tuple(form for form in MEMORY_FORMS if form != "broadcast")
+        for name in [*binding.inputs, *signature.outputs]:
+            if name != binding.overwriting:
+                written = name in signature.results or name == binding.inplace
+                repeats = specs[name].repeatable and not written
+                factors[f"{name}.memory"] = MEMORY_FORMS if repeats else unrepeated
     return {column: values for column, values in factors.items() if column not in row}
 
 

@@ -5,27 +5,7 @@ PYTEST_DONT_REWRITE: `valfw run` imports this module before it starts pytest.
 
 import pytest
 
-# Each is `--valfw-NAME` and the ini setting `valfw_NAME`; `valfw run` takes it as `--NAME`.
-OPTIONS = {
-    "mode": ("MODE", "precommit, nightly or all."),
-    "seed": ("N|random", "The seed of the data and of `sample` (default 0)."),
-    "shard": ("I/N", "Run part I of N, counting from 1."),
-    "timeout": ("S", "Seconds for each call of a kernel."),
-    "report_json": ("FILE", "Write the JSON report."),
-    "save": ("FOLDER", "Save each failure's inputs, result and reference there, as .npz."),
-}
-# These may be repeated. Their ini settings are lists, with the name given here.
-LISTS = {
-    "backend": ("B", "backends", "A backend's name, a Python file or a module."),
-    "known": ("FILE", "known", "A known-failures file."),
-}
-_PATHS = {
-    "suites": "Files and folders of suites; this turns valfw on.",
-    "datasets": "Folders of datasets (default: datasets).",
-    "modules": "Files and modules with operators or fixtures.",
-}
-SETTINGS = [f"valfw_{name}" for name in (*OPTIONS, *(v[1] for v in LISTS.values()), *_PATHS)]
-NO_SHRINK = "Do not confirm and shrink failures."
+from valfw.plugin.options import LISTS, NO_SHRINK, OPTIONS, PATHS
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,12 +20,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--valfw-run", action="store_true", help="Collect suites alone, as `valfw run`."
     )
-    for name, text in _PATHS.items():
+    for name, text in PATHS.items():
         parser.addini(f"valfw_{name}", text, type="args")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.getini("valfw_suites") or config.option.valfw_run or config.option.valfw_backend:
-        from valfw.plugin.setup import activate
+        from valfw.plugin.activate import activate
 
         activate(config)

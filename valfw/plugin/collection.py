@@ -1,7 +1,8 @@
-"""Finds the suites of a pytest run, and plans their cases."""
+"""Finds the suites of a pytest run, and has their cases planned."""
 
 import gc
 from collections.abc import Generator, Iterator
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
@@ -12,53 +13,60 @@ from valfw.engine.supervisor import Supervisor
 from valfw.errors import ValfwError
 from valfw.planning.plan import Plan, Planned
 from valfw.plugin.execution import Execution
-from valfw.plugin.messages import Collected
-from valfw.plugin.nodes import SuiteFile
+from valfw.plugin.messages import COLLECTED
+from valfw.plugin.nodes import CaseItem, SuiteFile
+from valfw.plugin.progress import Waiting
+from valfw.report.formatting import some
 from valfw.report.model import Known
 from valfw.settings import Settings
 from valfw.suites import locate
 from valfw.suites.reader import Test
 
+# Options by which pytest runs some of the collected cases.
+_FILTERS = ("keyword", "markexpr", "deselect", "lf")
+
 
 class Collection:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
-        self._config, self._settings = config, settings
-        self._runner = Supervisor(settings)
+        self._config, self._settings, self._found = config, settings, config.stash[COLLECTED]
+        self._supervisor = Supervisor(settings, Waiting(config))
         self._plan: Plan | None = None
         self._unusable = False
-        self.found = Collected()
-        self._suites_alone = bool(config.getoption("valfw_run"))
-        arguments = config.option.file_or_dir if self._suites_alone else []
-        self._selection = locate.select(arguments, settings)
+        given = list(config.option.file_or_dir)
+        # The arguments that valfw finds by itself; pytest walks to the files of the others.
+        self._arguments = (
+            given if config.getoption("valfw_run") else [*filter(self._is_virtual, given)]
+        )
+        self._takes_all = config.getoption("valfw_run") or (given and given == self._arguments)
         # A bare `pytest` runs the project's suites, wherever they are and whatever its testpaths.
-        bare = config.args_source != config.ArgsSource.ARGS and settings.start == settings.root
-        self._adds_suites = self._suites_alone or (bare and not config.option.file_or_dir)
+        self._bare = not given and settings.start == settings.root
 
-    def tests(self, path: Path, wanted: list[str]) -> Iterator[tuple[Test, list[Planned]]]:
-        if self._unusable:
-            return iter(())
-        if not self._plan:
-            self._unusable = True  # unless the next lines get through: say why only once
-            self._plan = Plan(self._settings, self._runner.catalog(), self._runner.infer)
-            self._unusable = False
+    def _is_virtual(self, argument: str) -> bool:
+        """The id of a built-in or generated suite, which is no file of the project's."""
+        name = argument.partition("::")[0]
+        return name.endswith(".yaml") and not (self._settings.start / name).exists()
+
+    def _planner(self) -> Plan | None:
+        """The worker starts only once there is a suite. Raises ValfwError, the first time."""
+        if not self._plan and not self._unusable:
+            self._unusable = True  # unless the next lines get through
+            self._plan = Plan(self._settings, self._supervisor.catalog(), self._supervisor)
             execution = Execution(
-                self._config, self._settings, self._plan.catalog, self._runner, self.refuse
+                self._config, self._settings, self._plan.catalog, self._supervisor
             )
             self._config.pluginmanager.register(execution)
-        return self._plan.suite(path, wanted)
+        return self._plan
 
-    def refuse(self, error: ValfwError) -> bool:
-        """Note a mistake that decides the exit code. True if it is news."""
-        self.found.exit_code = self.found.exit_code or error.exit_code
-        new = str(error) not in self.found.errors
-        self.found.errors += [str(error)] * new
-        return new
+    def _tests(self, path: Path, wanted: list[str]) -> Iterator[tuple[Test, list[Planned]]]:
+        if plan := self._planner():
+            yield from plan.suite(path, wanted)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, object, object]:
         arguments = self._config.args
-        if self._suites_alone:  # they may name built-in suites, which pytest could not find
-            self._config.args = []
+        self._config.args = (
+            [] if self._takes_all else [a for a in arguments if a not in self._arguments]
+        )
         # Cases live to the end, so looking for garbage among them would only cost time.
         collecting = gc.isenabled()
         gc.disable()
@@ -76,48 +84,82 @@ class Collection:
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
-        if isinstance(collector, pytest.Session) and self._adds_suites:
-            report.result += [self._file(collector, *item) for item in self._selection.items()]
+        if isinstance(collector, pytest.Session) and (
+            self._arguments or self._takes_all or self._bare
+        ):
+            try:
+                if plan := self._planner():
+                    wanted = plan.select(self._arguments).wanted
+                    report.result += [self._file(collector, *item) for item in wanted.items()]
+            except ValfwError as error:
+                self._found.refuse(error)
         return report
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
-        if self._adds_suites or file_path.suffix.lower() not in SUFFIXES:
+        if self._takes_all or self._bare or file_path.suffix.lower() not in SUFFIXES:
             return None
-        if file_path in self._selection or parent.session.isinitpath(file_path):
+        if parent.session.isinitpath(file_path) or file_path in self._project_suites:
             return self._file(parent, file_path, [])
         return None
 
+    @cached_property
+    def _project_suites(self) -> list[Path]:
+        try:
+            return locate.project_suites(self._settings) or locate.builtin_suites()
+        except ValfwError as error:
+            self._found.refuse(error)
+            return []
+
     def _file(self, parent: pytest.Collector, path: Path, wanted: list[str]) -> SuiteFile:
-        nodeid = locate.suite_id(path, self._settings)
-        return SuiteFile.from_parent(
-            parent, path=path, nodeid=nodeid, collection=self, wanted=wanted
-        )
+        nodeid, tests = locate.suite_id(path, self._settings), partial(self._tests, path, wanted)
+        return SuiteFile.from_parent(parent, path=path, nodeid=nodeid, tests=tests)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        if self.found.exit_code and not self._config.getoption("continue_on_collection_errors"):
+        if self._plan and not self._found.exit_code:
+            try:
+                self._describe(self._plan)
+            except ValfwError as error:
+                self._found.refuse(error)
+        if self._found.exit_code and not self._config.getoption("continue_on_collection_errors"):
             items.clear()  # xdist would go on with the rest
-        if not (plan := self._plan):
-            return
-        found, catalog = self.found, plan.catalog
-        devices = {name: b.device for name, b in catalog.backends.items() if name != "contract"}
-        found.environment = {**catalog.versions, "backends": devices}
-        found.selection, found.unavailable = plan.selection.hexdigest(), catalog.unavailable
-        # Beside a few chosen cases, the count for whole tests would mislead.
-        chosen = self._config.option.keyword or any(
-            "[" in a for a in self._config.option.file_or_dir
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._found.cases = len(
+            {item.nodeid for item in session.items if isinstance(item, CaseItem)}
         )
-        for (operator, backend), count in () if chosen else plan.not_offered.items():
-            found.not_offered.setdefault(operator, {})[backend] = count
+
+    def _describe(self, plan: Plan) -> None:
+        scope, catalog, option = self._found.scope, plan.catalog, self._config.option
+        devices = {name: b.device for name, b in catalog.backends.items() if name != "contract"}
+        scope.environment = {**catalog.versions, "backends": devices}
+        scope.unavailable = catalog.unavailable
+        filters = [self._config.getoption(name, None) for name in _FILTERS]
+        plan.digest.update(ascii([*filters, [a for a in option.file_or_dir if "::" in a]]).encode())
+        scope.selection = plan.digest.hexdigest()
         own = [entry for entry in plan.entries if not entry.shipped]
-        found.known = [Known(str(e.location), e.reason, plan.matched[e]) for e in own]
-        try:
-            found.warnings = [] if found.exit_code else [*plan.warnings()]
-        except ValfwError as error:
-            self.refuse(error)
+        scope.known = [Known(str(e.location), e.reason, plan.matched[e]) for e in own]
+        self._name_walked_files(plan)
+        narrowed = bool(option.keyword or self._config.getoption("lf", False))
+        scope.unchecked = plan.coverage.unchecked(narrowed)
+        # Beside a few chosen cases, the count for whole tests would mislead.
+        if not narrowed and not any("[" in argument for argument in option.file_or_dir):
+            for (operator, backend), count in (+plan.not_offered).items():
+                scope.not_offered.setdefault(operator, {})[backend] = count
+        self._found.warnings = list(plan.warnings())
+        if kernels := plan.coverage.without_suite():
+            self._found.warnings.append(f"no suite is about {some(kernels, 8)}")
+
+    def _name_walked_files(self, plan: Plan) -> None:
+        """A suite file that is given to pytest itself must have cases too."""
+        for argument in self._config.option.file_or_dir:
+            path = self._settings.start / argument.partition("::")[0]
+            if argument not in self._arguments and path.suffix.lower() in SUFFIXES:
+                plan.coverage.named[argument] = locate.suite_files(str(path), [self._settings.root])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        self._runner.close()
+        self._supervisor.close()
+        self._found.scope.errors += self._supervisor.errors
         if hasattr(self._config, "workeroutput"):
-            self._config.workeroutput["valfw"] = msgspec.json.encode(self.found)
+            self._config.workeroutput["valfw"] = msgspec.json.encode(self._found)

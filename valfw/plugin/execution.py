@@ -1,129 +1,105 @@
 """Runs one case for pytest, and attaches its record to pytest's report."""
 
+import pickle
 import sys
-from collections.abc import Callable, Generator, Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Generator, Sequence
 
-import msgspec
 import pytest
 
-from valfw.engine.supervisor import AHEAD, Supervisor
-from valfw.errors import BadRow, SpecError, ValfwError
-from valfw.model.case import Case, Outcome, jsonable
+from valfw.engine.executor import Executor, InProcess
+from valfw.engine.recorder import Recorder, Result
+from valfw.engine.supervisor import AHEAD
+from valfw.model.case import Case, Outcome
 from valfw.model.catalog import Catalog
-from valfw.plugin.messages import Replay
+from valfw.plugin.messages import COLLECTED
 from valfw.plugin.nodes import EXECUTE, CaseFailed, CaseItem
-from valfw.plugin.repro import Repro
-from valfw.report.model import Record
+from valfw.plugin.read_settings import make_repro
 from valfw.settings import Settings
 
 
 class Execution:
     def __init__(
-        self,
-        config: pytest.Config,
-        settings: Settings,
-        catalog: Catalog,
-        runner: Supervisor,
-        refuse: Callable[[ValfwError], object],
+        self, config: pytest.Config, settings: Settings, catalog: Catalog, executor: Executor
     ) -> None:
-        self._config, self._settings = config, settings
-        self._runner, self._refuse = runner, refuse
-        self._repro = Repro(config, settings, catalog)
+        self._config = config
+        if config.getoption("usepdb", False):
+            executor = InProcess(settings, reraise=True)
+        self._recorder = Recorder(executor, catalog, make_repro(config, settings, catalog))
         self._position = 0
         self._next: pytest.Item | None = None
-        self._replayed: set[tuple[str, ...]] = set()
-        self._attached: dict[str, bytes] = {}
+        # The latest case's. It stays, for a plugin that runs a failed case again.
+        self._result: Result | None = None
+        self._item: CaseItem | None = None
         config.stash[EXECUTE] = self._execute
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> None:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(
+        self, nextitem: pytest.Item | None
+    ) -> Generator[None, object, object]:
         self._position += 1
         self._next = nextitem
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if report.when == "setup" and report.skipped and isinstance(item, CaseItem):
-            self._record(item, Outcome("skipped", message="skipped by a pytest marker"))
-        if self._attached:  # as JSON, which xdist can carry
-            vars(report).update(self._attached)
-            self._attached = {}
-        return report
+        return (yield)
 
     def _execute(self, item: CaseItem) -> None:
         __tracebackhide__ = True
-        case = item.case
-        try:
-            outcome = self._outcome(item)
-        except BadRow as error:
-            mistake = SpecError(case.location, f"{item.name} cannot run: {error}")
-            self._refuse(mistake)
-            item.session.shouldstop = "a row cannot run"
-            raise CaseFailed(mistake) from None
-        if outcome.output:
-            sys.stdout.write(outcome.output)  # pytest captures it as the test's own
-        record = self._record(item, outcome)
+        # A kernel that has failed once is wrong, however often it passes afterwards.
+        if not (self._result and self._item is item and self._result.record.status == "failed"):
+            self._result = None
+            self._item, self._result = item, self._run(item)
+        record, _, output, mistake = self._result
+        sys.stdout.write(output)  # pytest captures it as the test's own
+        if mistake:
+            self._config.stash[COLLECTED].refuse(mistake)
+            item.session.shouldstop = "a case cannot run"
+            raise CaseFailed(record.message)
         if record.status == "skipped":
             pytest.skip(record.message)
         if record.status == "xfailed":
-            self._runner.forgive(case)
             pytest.xfail(record.reason)
         if record.status == "failed":
-            key = case.backend, case.operator, case.fixture, str(record.check), record.cause
-            if key not in self._replayed:
-                self._replayed.add(key)
-                replay = Replay(case, self._runner.earlier(case))
-                self._attached["valfw_replay"] = msgspec.msgpack.encode(replay)
             raise CaseFailed(f"{record.check}: {record.message}\n  rerun: {record.repro}")
 
-    def _outcome(self, item: CaseItem) -> Outcome:
-        if item.test.keys.mode == "disabled":
-            return Outcome("skipped", message="the test is disabled")
-        if not self._config.getoption("usepdb", False):
-            return self._runner.run(item.case, lambda: self._upcoming(item))
-        outcome: Outcome = self._host.execute(item.case, reraise=True)
-        return outcome
-
-    @cached_property
-    def _host(self) -> Any:
-        from valfw.worker.worker import Worker
-
-        return Worker(self._settings)
+    def _run(self, item: CaseItem) -> Result:
+        if item.test.keys.mode != "disabled":
+            return self._recorder.run(item.case, item.known, lambda: self._upcoming(item))
+        record = self._recorder.record(item.case, Outcome("skipped", reason="the test is disabled"))
+        record.disabled = True
+        return Result(record)
 
     def _upcoming(self, item: CaseItem) -> Sequence[Case]:
         items: Sequence[pytest.Item | None] = item.session.items
         # An xdist worker knows no more than its next item.
-        in_order = not hasattr(self._config, "workerinput") and items[self._position - 1] is item
+        here = items[self._position - 1 : self._position]
+        in_order = not hasattr(self._config, "workerinput") and here == [item]
         items = items[self._position : self._position + AHEAD] if in_order else [self._next]
         return [i.case for i in items if isinstance(i, CaseItem) and i.test.keys.mode != "disabled"]
 
-    def _record(self, item: CaseItem, outcome: Outcome) -> Record:
-        case = item.case
-        record = Record(
-            case.id,
-            case.operator,
-            case.backend,
-            case.fixture,
-            jsonable(case.row),
-            outcome.status,
-            outcome.check,
-            outcome.message,
-            self._repro.command([case]),
-            outcome.cause,
-            outcome.bound,
-            outcome.used,
-            outcome.weak,
-            outcome.allowance,
-            outcome.error_map,
-            known=tuple(str(entry.location) for entry in item.known if not entry.shipped),
-        )
-        for entry in item.known if outcome.status == "failed" else ():
-            if outcome.check in (entry.checks or [outcome.check]):
-                record.status, record.reason = "xfailed", entry.reason
-                break
-        self._attached["valfw"] = msgspec.json.encode(record)
-        return record
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if isinstance(item, CaseItem) and (report.when == "call" or not report.passed):
+            result = self._agreeing(item, report, call)
+            self._item, self._result = item, result
+            # As bytes, which xdist can carry.
+            vars(report)["valfw"] = pickle.dumps((result.record, result.replay))
+        return report
+
+    def _agreeing(
+        self, item: CaseItem, report: pytest.TestReport, call: pytest.CallInfo[None]
+    ) -> Result:
+        """The case's result, changed to say what pytest does where another plugin had a hand."""
+        result = self._result if self._item is item else None
+        if report.failed and not (result and result.record.status == "failed"):
+            why = call.excinfo.exconly() if call.excinfo else report.longreprtext
+            if call.excinfo and call.excinfo.errisinstance(pytest.fail.Exception) and not result:
+                return Result(self._recorder.unjudged(item.case, f"stopped by {why}", "timeout"))
+            return Result(self._recorder.unjudged(item.case, f"in pytest's {report.when}: {why}"))
+        if not result:
+            skipped = Outcome("skipped", reason="skipped by a pytest marker or plugin")
+            return Result(self._recorder.record(item.case, skipped, item.known))
+        if report.skipped and result.record.status == "failed":
+            result.record.status = "xfailed"
+            result.record.reason = getattr(report, "wasxfail", "") or "a pytest marker"
+        return result

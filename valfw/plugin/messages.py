@@ -1,27 +1,29 @@
 """What the process that runs cases tells the one that reports them, which xdist may part."""
 
-from msgspec import Struct
+import pytest
+from msgspec import Struct, field
 
-from valfw.model.case import Case
-from valfw.report.model import Known
-
-
-class Replay(Struct):
-    """What it takes to run a failed case again."""
-
-    case: Case
-    earlier: list[Case]
+from valfw.errors import ValfwError
+from valfw.report.model import Scope
 
 
 class Collected(Struct):
-    """What collection found. Every xdist worker finds the same."""
+    """What planning found. Every xdist worker finds the same."""
 
+    scope: Scope = field(default_factory=Scope)
     # Set by a mistake in a file or an option.
     exit_code: int = 0
-    errors: list[str] = []
     warnings: list[str] = []
-    environment: dict[str, object] = {}
-    selection: str = ""
-    not_offered: dict[str, dict[str, int]] = {}
-    unavailable: dict[str, str] = {}
-    known: list[Known] = []
+    # How many cases are to run.
+    cases: int = 0
+
+    def refuse(self, error: ValfwError) -> bool:
+        """Note a mistake, which decides the exit code. True if it is news."""
+        self.exit_code = self.exit_code or error.exit_code
+        new = str(error) not in self.scope.errors
+        if new:
+            self.scope.errors.append(str(error))
+        return new
+
+
+COLLECTED = pytest.StashKey[Collected]()

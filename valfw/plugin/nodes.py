@@ -1,17 +1,20 @@
 """Suites, groups and cases as pytest's nodes."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from valfw.errors import ValfwError
 from valfw.model.case import Case
+from valfw.planning.plan import Planned
+from valfw.plugin.messages import COLLECTED
 from valfw.suites.known import Entry
 from valfw.suites.reader import Test
 
-if TYPE_CHECKING:
-    from valfw.plugin.collection import Collection
+Node = pytest.Item | pytest.Collector
+# Plans a file's tests, or raises ValfwError.
+Tests = Callable[[], Iterable[tuple[Test, list[Planned]]]]
 
 
 class CaseFailed(Exception):
@@ -21,22 +24,22 @@ class CaseFailed(Exception):
 class Group(pytest.Collector):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.members: list[pytest.Item | pytest.Collector] = []
+        self.members: list[Node] = []
 
-    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+    def collect(self) -> Iterable[Node]:
         return self.members
 
 
 class SuiteFile(pytest.File):
-    def __init__(self, *, collection: "Collection", wanted: list[str], **kwargs: Any) -> None:
+    def __init__(self, *, tests: Tests, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._collection, self._wanted = collection, wanted
+        self._tests = tests
 
-    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
-        top: list[pytest.Item | pytest.Collector] = []
+    def collect(self) -> Iterable[Node]:
+        top: list[Node] = []
         groups: dict[tuple[str, ...], Group] = {}
 
-        def members(names: tuple[str, ...]) -> tuple[pytest.Collector, list[Any]]:
+        def members(names: tuple[str, ...]) -> tuple[pytest.Collector, list[Node]]:
             if not names:
                 return self, top
             if names not in groups:
@@ -46,22 +49,26 @@ class SuiteFile(pytest.File):
             return groups[names], groups[names].members
 
         try:
-            for test, planned in self._collection.tests(self.path, self._wanted):
+            for test, planned in self._tests():
                 parent, siblings = members(test.names[:-1])
-                for tag in test.keys.tags:
-                    self.config.addinivalue_line("markers", f"{tag}: a tag of a valfw suite")
-                marks = {name: getattr(pytest.mark, name).mark for name in test.markers}
-                start = len(parent.nodeid) + len("::")
-                for case, known in planned:
-                    item = CaseItem.from_parent(parent, name=case.id[start:], nodeid=case.id)
-                    item.case, item.known, item.test = case, known, test
-                    item.own_markers += marks.values()
-                    item.keywords.update(marks)
-                    siblings.append(item)
+                siblings += self._items(parent, test, planned)
         except ValfwError as error:
-            if self._collection.refuse(error):
+            if self.config.stash[COLLECTED].refuse(error):
                 raise self.CollectError(str(error)) from None
         return top
+
+    def _items(self, parent: pytest.Collector, test: Test, planned: list[Planned]) -> list[Node]:
+        for tag in test.keys.tags:
+            self.config.addinivalue_line("markers", f"{tag}: a tag of a valfw suite")
+        marks = {name: getattr(pytest.mark, name).mark for name in test.markers}
+        start, items = len(parent.nodeid) + len("::"), list[Node]()
+        for case, known in planned:
+            item = CaseItem.from_parent(parent, name=case.id[start:], nodeid=case.id)
+            item.case, item.known, item.test = case, known, test
+            item.own_markers += marks.values()
+            item.keywords.update(marks)
+            items.append(item)
+        return items
 
 
 class CaseItem(pytest.Item):

@@ -1,112 +1,23 @@
-"""Settings from pytest's command line and ini file."""
+"""The plugin's options and settings. The `valfw` command offers the same, without their prefix."""
 
-import math
-import os
-import re
-import secrets
-from pathlib import Path
-from typing import Any
-
-import pytest
-
-from valfw.errors import UsageError, suggest
-from valfw.names import choose
-from valfw.plugin import SETTINGS
-from valfw.settings import MODES, Settings
-
-
-def read_settings(config: pytest.Config) -> Settings:
-    """Paths on the command line start from where it was typed, those in the ini from its folder."""
-    root, start = config.rootpath, config.invocation_params.dir
-    ini_folder = config.inipath.parent if config.inipath else root
-
-    # pytest only warns, and the run would then test other kernels than were meant.
-    for key in sorted(getattr(config, "_get_unknown_ini_keys", list)()):
-        if key.startswith("valfw"):
-            raise UsageError(f"{config.inipath}: unknown setting {key!r}{suggest(key, SETTINGS)}")
-
-    def given(name: str, setting: str | None = None) -> tuple[Any, Path]:
-        if value := config.getoption(f"valfw_{name}", None):
-            return value, start
-        try:
-            return config.getini(f"valfw_{setting or name}"), ini_folder
-        except TypeError as error:
-            raise UsageError(str(error)) from None
-
-    def path(name: str) -> Path | None:
-        value, folder = given(name)
-        return folder / value if value else None
-
-    def sources(values: list[str], folder: Path) -> tuple[str, ...]:
-        found = (os.path.normpath(folder / v) if v.endswith(".py") else v for v in values)
-        return tuple(dict.fromkeys(found))
-
-    backends, modules = sources(*given("backend", "backends")), sources(*given("modules"))
-    if config.getoption("valfw_backend") and not any("." in source for source in backends):
-        # A bare name may be that of a backend in the project's files, which hold its operators too.
-        files = [source for source in config.getini("valfw_backends") if source.endswith(".py")]
-        modules += sources(files, ini_folder)
-    shard = _shard(str(given("shard")[0]))
-    known, folder = given("known")
-    try:
-        mode = choose("mode", given("mode")[0] or "all", MODES)
-    except ValueError as error:
-        raise UsageError(str(error)) from None
-    return Settings(
-        root=root,
-        start=start,
-        suites=tuple(config.getini("valfw_suites")),
-        datasets=tuple(
-            ini_folder / name for name in config.getini("valfw_datasets") or ["datasets"]
-        ),
-        backends=backends,
-        modules=modules,
-        known=tuple(folder / name for name in known),
-        mode=mode if given("mode")[0] else _default_mode(config),
-        seed=_seed(str(given("seed")[0] or 0), shard),
-        shard=shard,
-        timeout=_timeout(str(given("timeout")[0])),
-        report_json=path("report_json"),
-        save=path("save"),
-        shrink=not config.getoption("valfw_no_shrink"),
-    )
-
-
-def _default_mode(config: pytest.Config) -> str:
-    """What `-m` settles, so that no case is built only to be deselected."""
-    expression = config.getoption("markexpr").strip()
-    if not re.search(r"\bor\b|\(", expression):
-        terms = [term.strip() for term in re.split(r"\band\b", expression)]
-        for mode in terms:
-            if mode in ("precommit", "nightly"):
-                return str(mode)
-    names_a_mode = re.search(r"\b(precommit|nightly)\b", expression)
-    return "precommit" if config.getoption("valfw_run") and not names_a_mode else "all"
-
-
-def _seed(text: str, shard: tuple[int, int] | None) -> int:
-    if text.lower() == "random":
-        if shard:
-            raise UsageError("shards must share one seed: draw it first, and give it as a number")
-        return secrets.randbelow(2**31)
-    if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise UsageError(f"the seed is a whole number from 0, or random, not {text!r}")
-    return int(text)
-
-
-def _shard(text: str) -> tuple[int, int] | None:
-    if not text:
-        return None
-    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise UsageError(f"a shard is I/N with I from 1 to N, such as 1/4, not {text!r}")
-    return int(match[1]), int(match[2])
-
-
-def _timeout(text: str) -> float | None:
-    try:
-        if not text or 0 < float(text) < math.inf:
-            return float(text) if text else None
-    except ValueError:
-        pass
-    raise UsageError(f"the timeout is a number of seconds above 0, not {text!r}")
+# Each is `--valfw-NAME` and the ini setting `valfw_NAME`; `valfw run` takes it as `--NAME`.
+OPTIONS = {
+    "mode": ("MODE", "precommit, nightly or all."),
+    "seed": ("N|random", "The seed of the data and of `sample` (default 0)."),
+    "shard": ("I/N", "Run part I of N, counting from 1."),
+    "timeout": ("S", "Seconds for each call of a kernel."),
+    "report_json": ("FILE", "Write the JSON report."),
+    "save": ("FOLDER", "Save each failure's inputs, result and reference there, as .npz."),
+}
+# These may be repeated. Their ini settings are lists, with the name given here.
+LISTS = {
+    "backend": ("B", "backends", "A backend's name, a Python file or a module."),
+    "known": ("FILE", "known", "A known-failures file."),
+}
+PATHS = {
+    "suites": "Files and folders of suites; this turns valfw on.",
+    "datasets": "Folders of datasets (default: datasets).",
+    "modules": "Files and modules with operators or fixtures.",
+}
+SETTINGS = [f"valfw_{name}" for name in (*OPTIONS, *(v[1] for v in LISTS.values()), *PATHS)]
+NO_SHRINK = "Do not confirm and shrink failures."

@@ -1,12 +1,23 @@
-"""Keeps a long run small: one mark for many cases, and no reports that say nothing."""
+"""Keeps a long run small and legible: a mark for many cases, and a line for a slow one."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import pytest
 
+from valfw.worker.clock import Reading
+
 _MARKS = 320
 # Under xdist, other workers' reports come in between.
 _RECENT = 64
+_QUIET_SECONDS = 10
+_DOING = {
+    "load": "importing a backend",
+    "start": "starting a backend",
+    "reference": "making a case's data and running its reference",
+    "kernel": "waiting for a kernel",
+    "between": "judging a case's results",
+}
 
 
 class Progress:
@@ -47,3 +58,22 @@ class Progress:
             if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
                 quiet = terminal.stats.get("", [])
                 quiet[-_RECENT:] = [r for r in quiet[-_RECENT:] if r.nodeid != nodeid]
+
+
+class Waiting:
+    """Says what the worker is doing, once it has been at one thing for a while."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._said = 0.0
+
+    def __call__(self, reading: Reading, seconds: float) -> None:
+        """`seconds` have passed since the worker's last answer."""
+        self._said = min(self._said, seconds)
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if seconds - self._said < _QUIET_SECONDS or not terminal or reading.phase == "idle":
+            return
+        self._said = seconds
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            terminal.write(f"\nvalfw: {_DOING[reading.phase]} ({seconds:.0f} s)", flush=True)

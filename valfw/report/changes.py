@@ -11,7 +11,7 @@ class Changes(NamedTuple):
     # Failed now, and did not or was not there.
     newly_failing: list[Record]
     # Failed or xfailed, and passes now.
-    mended: list[Record]
+    fixed: list[Record]
     # Ran, and is skipped now.
     newly_skipped: list[Record]
     # The earlier records of cases that are gone.
@@ -23,7 +23,7 @@ class Changes(NamedTuple):
     def sections(self) -> dict[str, list[Record]]:
         return {
             "newly failing": self.newly_failing,
-            "mended": self.mended,
+            "fixed": self.fixed,
             "newly skipped": self.newly_skipped,
             "vanished": self.vanished,
         }
@@ -50,7 +50,7 @@ def compare(earlier: Report, report: Report) -> Changes:
         caveats.append("the earlier report is not a whole run, so a new failure may be an old one")
     return Changes(
         newly_failing=moved("failed", "passed", "skipped", "xfailed", None),
-        mended=moved("passed", "failed", "xfailed"),
+        fixed=moved("passed", "failed", "xfailed"),
         newly_skipped=moved("skipped", "passed", "failed", "xfailed"),
         vanished=[record for record in earlier.cases if record.id not in present],
         still_failing=len(moved("failed", "failed")),

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from operator import lt
 from typing import Any, NamedTuple
 
 from valfw.model.case import Row
@@ -27,6 +28,18 @@ class Condition(NamedTuple):
     holds: Callable[[Any], bool]
     # The log of how many conditions of its kind there were to pick from.
     cost: float
+    # Where the text is "when SUBJECT is CLAIM" of one length: claims on a subject are joined.
+    subject: str = ""
+    claim: str = ""
+
+
+def _claim(subject: str, claim: str, holds: Callable[[Any], bool], cost: float) -> Condition:
+    return Condition(f"when {subject} is {claim}", holds, cost, subject, claim)
+
+
+def dimension_columns(dimensions: dict[str, int]) -> Row:
+    """Named dimensions, as columns that no attribute can be mistaken for."""
+    return {f"{name}.dimension": size for name, size in dimensions.items()}
 
 
 class Trait(NamedTuple):
@@ -34,6 +47,7 @@ class Trait(NamedTuple):
     read: Callable[[Row], Any]
     # From the distinct values of the failures, and those of all cases.
     propose: Callable[[set[Any], set[Any]], Iterator[Condition]]
+    of_fills: bool = False
 
 
 def traits(rows: Sequence[Row]) -> Iterator[Trait]:
@@ -47,12 +61,17 @@ def traits(rows: Sequence[Row]) -> Iterator[Trait]:
         if kinds[name] == "memory" and name != "memory":
             yield Trait(partial(_setting, name), partial(_memory, name))
         elif kinds[name] == "fill" and name != "fill":
-            yield Trait(partial(_setting, name), partial(_one_of, f"with {name} {{}}", None))
+            yield Trait(partial(_setting, name), partial(_one_of, f"with {name} {{}}", None), True)
     for kind, propose in (("memory", _any_memory), ("fill", _any_fill)):
         own = [name for name in names if kinds[name] == kind]
-        yield Trait(partial(_settings, kind, own), propose)
+        yield Trait(partial(_settings, kind, own), propose, of_fills=kind == "fill")
     for name in names:
-        if kinds[name] not in ("shape", "memory", "fill") and name not in ("dtype", "layout"):
+        if kinds[name] == "dimension":
+            subject = name.rpartition(".")[0]
+            yield Trait(partial(_dimension, name), partial(_length, subject))
+        elif kinds[name] == "present":
+            yield Trait(partial(_presence, name), partial(_present, name.rpartition(".")[0]))
+        elif kinds[name] not in ("shape", "memory", "fill") and name not in ("dtype", "layout"):
             yield Trait(partial(_attribute, name), partial(_attribute_is, name))
     for name in sorted((name for name in names if kinds[name] == "shape"), key=len):
         yield from _shape_traits(name, rows)
@@ -60,7 +79,8 @@ def traits(rows: Sequence[Row]) -> Iterator[Trait]:
 
 def is_empty(row: Row) -> bool:
     shapes = (value for name, value in row.items() if name.endswith("shape"))
-    return any(isinstance(shape, list | tuple) and 0 in shape for shape in shapes)
+    sizes = (value for name, value in row.items() if name.endswith(".dimension"))
+    return 0 in sizes or any(isinstance(shape, list | tuple) and 0 in shape for shape in shapes)
 
 
 def has_fill(row: Row) -> bool:
@@ -79,7 +99,7 @@ def _setting(name: str, row: Row) -> str:
     if isinstance(value, dict):
         text = flow(value)
         return text if len(text) <= 32 else " ".join(value)
-    return str(value).upper() if kind == "layout" else str(value).lower()
+    return str(value) if kind == "layout" else str(value).lower()
 
 
 def _settings(kind: str, columns: list[str], row: Row) -> frozenset[str]:
@@ -89,6 +109,20 @@ def _settings(kind: str, columns: list[str], row: Row) -> frozenset[str]:
 
 def _attribute(name: str, row: Row) -> str:
     return flow(row[name]) if name in row else ""
+
+
+def _dimension(name: str, row: Row) -> object:
+    return row.get(name, LACKING)
+
+
+def _presence(name: str, row: Row) -> bool:
+    return bool(row.get(name, True))
+
+
+def _present(tensor: str, failing: set[bool], seen: set[bool]) -> Iterator[Condition]:
+    if len(failing) == 1:
+        text = f"{'with' if True in failing else 'without'} {tensor}"
+        yield Condition(text, failing.__contains__, 0)
 
 
 def _picks(chosen: int, among: int) -> float:
@@ -194,7 +228,7 @@ def _shape_traits(name: str, rows: Sequence[Row]) -> Iterator[Trait]:
     yield Trait(measured(lambda shape, row: len(shape)), partial(_rank, f"the rank{of}"))
     yield Trait(
         measured(lambda shape, row: max(shape, default=1)),
-        partial(_above, f"when a dimension{of} is"),
+        partial(_any_above, f"when a dimension{of} is "),
     )
     yield Trait(measured(lambda shape, row: math.prod(shape)), partial(_size, tensor))
     for subject, length in lengths.items():
@@ -213,38 +247,47 @@ def _has(statement: str, failing: set[bool], seen: set[bool]) -> Iterator[Condit
 def _rank(subject: str, failing: set[int], seen: set[int]) -> Iterator[Condition]:
     least, most = min(failing), max(failing)
     if least == most:
-        yield Condition(f"when {subject} is {least}", lambda rank: rank == least, 3)
-    yield Condition(f"when {subject} is {least} or more", lambda rank: rank >= least, 3)
+        yield _claim(subject, f"{least}", lambda rank: rank == least, 3)
+    yield _claim(subject, f"{least} or more", lambda rank: rank >= least, 3)
 
 
-def _above(phrase: str, failing: set[int], seen: set[int], unit: str = "") -> Iterator[Condition]:
+def _thresholds(failing: set[int], seen: set[int]) -> Iterator[tuple[int, float]]:
+    """Numbers that all failures lie above, each with its cost."""
     least = min(failing)
     if least > 1:
         # Limits in kernels are mostly powers of two.
         power = 1 << (least - 1).bit_length() - 1
-        yield Condition(f"{phrase} above {power:,}{unit}".lstrip(), lambda n: n > power, 3)
+        yield power, 3
         below = max((n for n in seen if isinstance(n, int) and n < least), default=0)
         if below > power:
-            yield Condition(f"{phrase} above {below:,}{unit}".lstrip(), lambda n: n > below, 7)
+            yield below, 7
+
+
+def _any_above(
+    phrase: str, failing: set[int], seen: set[int], unit: str = ""
+) -> Iterator[Condition]:
+    for limit, cost in _thresholds(failing, seen):
+        yield Condition(f"{phrase}above {limit:,}{unit}", partial(lt, limit), cost)
 
 
 def _size(tensor: str, failing: set[int], seen: set[int]) -> Iterator[Condition]:
-    yield from _above(f"when {tensor} has" if tensor else "", failing, seen, " elements")
+    yield from _any_above(f"when {tensor} has " if tensor else "", failing, seen, " elements")
 
 
 def _length(subject: str, failing: set[int], seen: set[int]) -> Iterator[Condition]:
     least, most = min(failing), max(failing)
     if least == most:
-        yield Condition(f"when {subject} is {least:,}", lambda n: n == least, 3 if most < 2 else 7)
+        yield _claim(subject, f"{least:,}", lambda n: n == least, 3 if most < 2 else 7)
         return
-    yield from _above(f"when {subject} is", failing, seen)
+    for threshold, cost in _thresholds(failing, seen):
+        yield _claim(subject, f"above {threshold:,}", partial(lt, threshold), cost)
     # Of the widths that fit, the narrowest says the most.
     width = next((w for w in _WIDTHS if all(n % w for n in failing)), 0)
     if width and most > width:
         claim = "odd" if width == 2 else f"not a multiple of {width:,}"
-        yield Condition(f"when {subject} is {claim}", lambda n: n % width != 0, 3)
+        yield _claim(subject, claim, lambda n: n % width != 0, 3)
     whole = math.gcd(_WIDTHS[-1], *failing)
     if whole > 1:
-        yield Condition(f"when {subject} is a multiple of {whole:,}", lambda n: n % whole == 0, 5)
+        yield _claim(subject, f"a multiple of {whole:,}", lambda n: n % whole == 0, 5)
     limit = 1 << most.bit_length()
-    yield Condition(f"when {subject} is below {limit:,}", lambda n: n < limit, 6)
+    yield _claim(subject, f"below {limit:,}", lambda n: n < limit, 6)

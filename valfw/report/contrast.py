@@ -11,7 +11,7 @@ from operator import and_
 from typing import Any, NamedTuple
 
 from valfw.model.case import Row
-from valfw.report.conditions import LACKING, Trait, has_fill, is_empty, traits
+from valfw.report.conditions import LACKING, Condition, Trait, has_fill, is_empty, traits
 
 # Two failures are often one row in two variations, and so agree in nearly everything.
 _FEWEST_FAILURES = 3
@@ -25,9 +25,13 @@ _SHARE = 0.3
 
 class _Term(NamedTuple):
     order: int
-    text: str
-    cost: float
+    condition: Condition
+    of_fills: bool
     passes: int
+
+    @property
+    def cost(self) -> float:
+        return self.condition.cost
 
 
 class _Column:
@@ -78,11 +82,12 @@ class Contrast:
         by_value = all(map(has_fill, failures)) and passes & ~self._filled
         if by_value:
             passes &= self._filled
-        texts = [term.text for term in _search(self._terms(failures), passes, len(failures))]
-        if by_value and not any("fill" in text for text in texts):
-            few = passes.bit_count() < len(self._passing) * (1 - _SHARE)
-            texts[:0] = ["with fills other than the default"] * (few and len(failures) >= 8)
-        return _statements(texts)
+        terms = _search(self._terms(failures), passes, len(failures))
+        statements = _statements([term.condition for term in terms])
+        few = passes.bit_count() < len(self._passing) * (1 - _SHARE)
+        if by_value and few and len(failures) >= 8 and not any(term.of_fills for term in terms):
+            return ["only with fills other than the default", *statements]
+        return statements
 
     def _terms(self, failures: Sequence[Row]) -> list[_Term]:
         terms: list[_Term] = []
@@ -90,25 +95,25 @@ class Contrast:
             failing = {trait.read(row) for row in failures}
             if None in failing or LACKING in failing:
                 continue
-            for text, holds, cost in trait.propose(failing, failing | column.distinct):
+            for condition in trait.propose(failing, failing | column.distinct):
+                text, holds = condition.text, condition.holds
                 if text not in column.masks:
                     # A row that does not tell is not ruled out.
                     meets = {v for v in column.distinct - {LACKING} if v is None or holds(v)}
                     column.masks[text] = _mask([value in meets for value in column.values])
-                terms.append(_Term(len(terms), text, cost, column.masks[text]))
+                terms.append(_Term(len(terms), condition, trait.of_fills, column.masks[text]))
         return terms
 
 
-def _statements(conditions: list[str]) -> list[str]:
+def _statements(conditions: list[Condition]) -> list[str]:
     """Each subject is named once: "only when the last dimension is odd and above 8"."""
-    claims: dict[str, list[str]] = {}
+    texts: dict[str, str] = {}
     for condition in conditions:
-        subject, verb, claim = condition.partition(" is ")
-        # "A dimension" need not be the same one twice.
-        if not subject.startswith("when the "):
-            subject, verb, claim = condition, "", ""
-        claims.setdefault(subject + verb, []).append(claim)
-    return [f"only {subject}{' and '.join(said)}" for subject, said in claims.items()]
+        if condition.subject in texts:
+            texts[condition.subject] += f" and {condition.claim}"
+        else:
+            texts[condition.subject or condition.text] = condition.text
+    return [f"only {text}" for text in texts.values()]
 
 
 def _mask(bits: list[bool]) -> int:

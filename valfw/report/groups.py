@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from valfw.model.case import Row
+from valfw.report.conditions import dimension_columns
 from valfw.report.contrast import Contrast
 from valfw.report.model import Record
 
@@ -24,27 +25,41 @@ class Group:
     @cached_property
     def only(self) -> list[str]:
         """What sets these cases apart from those that pass. Each statement holds for them all."""
-        rows = [record.params for record in self.records]
-        shrunk = self.first.shrunk
-        if not shrunk:
+        rows, first = [_facts(record) for record in self.records], self.first
+        if not first.shrunk or len(rows) < 3:
             return self._contrast.only(rows)
         # Shrinking tried sizes that the suite lacks, and may have disproved a statement. It may
         # also have pinned values or dropped helper columns, which is no evidence either way.
-        shapes = {name: value for name, value in shrunk.items() if name.endswith("shape")}
-        return self._contrast.only([*rows, self.first.params | shapes] if rows[2:] else rows)
+        sizes = {name: value for name, value in first.shrunk.items() if name.endswith("shape")}
+        shrunk = _facts(first) | sizes | dimension_columns(first.shrunk_dimensions)
+        return self._contrast.only([*rows, shrunk])
+
+
+def _facts(record: Record) -> Row:
+    if not record.dimensions:
+        return record.params
+    row = {name: value for name, value in record.params.items() if name not in record.dimensions}
+    return row | dimension_columns(record.dimensions)
+
+
+def group_key(record: Record) -> tuple[str, ...]:
+    return record.backend, record.operator, record.fixture, record.check or "", record.cause
 
 
 def group_failures(records: Iterable[Record]) -> list[Group]:
     """The groups, in the order of their first failures."""
-    passing: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-    failing: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    passing: dict[tuple[str, ...], list[Record]] = defaultdict(list)
+    failing: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     members: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     for record in records:
         kernel = (record.backend, record.operator, record.fixture)
         if record.status == "passed":
-            passing[kernel].append(record.params)
+            passing[kernel].append(record)
         elif record.status == "failed":
-            failing[kernel].append(record.params)
-            members[*kernel, record.check or "", record.cause].append(record)
-    contrasts = {kernel: Contrast(passing[kernel], rows) for kernel, rows in failing.items()}
+            failing[kernel].append(record)
+            members[group_key(record)].append(record)
+    contrasts = {
+        kernel: Contrast([*map(_facts, passing[kernel])], [*map(_facts, failures)])
+        for kernel, failures in failing.items()
+    }
     return [Group(group, contrasts[key[:3]]) for key, group in members.items()]

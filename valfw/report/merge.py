@@ -38,6 +38,8 @@ def merge(parts: Parts, *, partial: bool = False) -> Report:
         not_offered=_not_offered(reports),
         unavailable={name: how for r in reports for name, how in r.unavailable.items()},
         known=_known(reports),
+        unchecked=[*dict.fromkeys(text for r in reports for text in r.unchecked)],
+        errors=[*dict.fromkeys(text for r in reports for text in r.errors)],
         cases=_cases(reports),
     )
 
@@ -47,7 +49,9 @@ def _mismatches(parts: Parts) -> Iterator[str]:
     if any(report.shard for _, report in parts):
         facts["shard counts"] = lambda r: r.shard.count if r.shard else "unsharded"
         facts["modes"] = lambda r: r.mode
-        facts["selections of suites and backends"] = lambda r: r.selection or "none"
+        facts["selections of suites and backends, -k and -m included,"] = lambda r: (
+            r.selection or "none"
+        )
         facts["unavailable backends"] = lambda r: " and ".join(sorted(r.unavailable)) or "none"
     for subject, read in facts.items():
         files = defaultdict(list)

@@ -4,13 +4,15 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from valfw.model.case import Allowance, ErrorMap, Row, Status
+from valfw.model.case import Row, Status, Weakness
+from valfw.model.failure import ErrorMap
+from valfw.model.tolerance import Allowance
 
 FORMAT = 1
 
 
 class Record(Struct, omit_defaults=True, gc=False):
-    """One case. The fields that it shares with `Outcome` mean the same."""
+    """One case. The fields that it shares with `Outcome` and `Bound` mean the same."""
 
     id: str
     operator: str
@@ -28,13 +30,24 @@ class Record(Struct, omit_defaults=True, gc=False):
     weak: bool = False
     allowance: Allowance | None = None
     error_map: ErrorMap | None = None
+    weakness: Weakness | None = None
+    untracked: str = ""
+    wraps: str = ""
+    # The sizes of the operator's named dimensions, and whether an input has no elements.
+    dimensions: dict[str, int] = {}
+    empty: bool = False
+    # Its test has the mode `disabled`, so it was never meant to run.
+    disabled: bool = False
+    # What the kernel printed, if it failed.
+    output: str = ""
     # The places (file:line) of the known-failure entries that match, and the reason if xfailed.
     known: tuple[str, ...] = ()
     reason: str = ""
     # The rest is set on the first failure of a group only.
-    # In a fresh process it fails: alone; only after earlier calls; or it comes and goes.
+    # In a fresh process it fails: alone; only after earlier calls; or it is flaky.
     reproduces: Literal["alone", "after", "sometimes"] | None = None
     shrunk: Row | None = None
+    shrunk_dimensions: dict[str, int] = {}
     # Columns that the shrinker could not make plain: "memory=padded (passes when contiguous)".
     needs: tuple[str, ...] = ()
 
@@ -52,21 +65,30 @@ class Shard(Struct, frozen=True):
     count: int
 
 
-class Report(Struct, kw_only=True):
-    format: int
-    seed: int
+class Scope(Struct, kw_only=True):
+    """What a run set out to check, and what stood in its way."""
+
     # Versions, the platform, and under "backends" the device of each.
-    environment: dict[str, Any]
-    mode: str = "all"
-    shard: Shard | None = None
+    environment: dict[str, Any] = {}
     # A digest of what was selected before sharding: the shards of one run agree on it.
     selection: str = ""
-    # False if the run was interrupted or stopped early.
-    complete: bool = True
     # By operator, then backend: the cases left out because the kernel does not declare them.
     not_offered: dict[str, dict[str, int]] = {}
     # Backends that could not start, and how to get each.
     unavailable: dict[str, str] = {}
     # The user's own entries: those that ship with a backend never fail a run.
     known: list[Known] = []
+    # A sentence for each suite, backend or kernel that was named and has no case.
+    unchecked: list[str] = []
+    # Mistakes in the project's files, and crashes that no one case explains.
+    errors: list[str] = []
+
+
+class Report(Scope, kw_only=True):
+    format: int
+    seed: int
+    mode: str = "all"
+    shard: Shard | None = None
+    # False if the run was interrupted or stopped early, or has not ended yet.
+    complete: bool = True
     cases: list[Record]

@@ -14,7 +14,7 @@ from valfw.report.model import FORMAT, Report
 
 def write_report(report: Report, path: str | Path) -> None:
     """Write strict JSON, atomically."""
-    document = msgspec.to_builtins(report)
+    document = {"format": report.format} | msgspec.to_builtins(report)
     for case in document["cases"]:
         # Scripts index these two without asking first.
         case.setdefault("check", None)
@@ -53,10 +53,14 @@ def read_report(path: str | Path) -> Report:
         raise SpecError(None, f"{path}: not a valfw report: {error}") from None
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or /dev/stdout must be written to, once, and never replaced."""
+    return path.exists() and not path.is_file()
+
+
 def _write(data: bytes, path: Path) -> None:
     try:
-        if path.exists() and not path.is_file():
-            # A pipe or /dev/stdout must be written to, never replaced.
+        if is_stream(path):
             path.write_bytes(data)
         else:
             _replace(data, Path(os.path.realpath(path)))

@@ -1,17 +1,19 @@
 """The figures of a report, which the terminal, the page and the Markdown summary all show."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
-from valfw.report.formatting import clip, count, first_line, some
+from valfw.report.conditions import is_empty
+from valfw.report.formatting import clip, count, either, first_line, some
 from valfw.report.model import Known, Record, Report
 
 KINDS = ("passed", "failed", "skipped", "xfailed", "not offered")
 # The key of `environment` under which a partial merge lists what is wrong with it.
 FLAWS = "merge_flaws"
 _MOST_REASONS = 5
+_WEAKNESSES = {"constant": "a constant would pass", "unspecified": "most elements are unspecified"}
 
 
 class Tally:
@@ -68,15 +70,59 @@ def remarks(report: Report, tally: Tally) -> list[str]:
     ]
     lines += _skips(record for record in cases if record.status == "skipped")
     lines += _allowances(cases)
-    if estimated := sorted({record.operator for record in cases if record.bound == "estimated"}):
-        lines.append(f"error bound estimated, not derived: {some(estimated, 24)}")
-    if weak := sum(record.weak for record in cases):
-        hint = "a constant output would have passed; `valfw audit` shows any gap"
-        lines.append(f"{count(weak, 'weak case')}: {hint}")
+    lines += _by_operator("its error bound is estimated, not derived", cases, _untracked)
+    lines += _by_operator("integers wrap in its reference", cases, lambda record: record.wraps)
+    lines += _weak_cases(cases)
+    lines += report.errors
+    lines += [f"not checked: {text}" for text in unchecked(report)]
     if isinstance(flaws := report.environment.get(FLAWS), list):
         lines += [f"partial merge: {flaw}" for flaw in flaws]
     elif not report.complete:
         lines.append("the run is incomplete: some of its cases did not run")
+    return lines
+
+
+def unchecked(report: Report) -> list[str]:
+    """What was to be checked and was not. One shard alone cannot tell that of a kernel."""
+    if report.shard or not report.complete:
+        return report.unchecked
+    ran: dict[tuple[str, str], bool] = defaultdict(bool)
+    for record in report.cases:
+        empty = record.empty or is_empty(record.params)  # stored reports may lack the field
+        if record.fixture == "run" and not (record.disabled or empty):
+            ran[record.operator, record.backend] |= record.status != "skipped"
+    return report.unchecked + [
+        f"{operator} on {backend}: every case that has elements was skipped"
+        for (operator, backend), did in ran.items()
+        if not did
+    ]
+
+
+def _untracked(record: Record) -> str:
+    return (record.untracked or "no line is recorded") if record.bound == "estimated" else ""
+
+
+def _by_operator(what: str, cases: Iterable[Record], cause: Callable[[Record], str]) -> list[str]:
+    causes = {record.operator: text for record in cases if (text := cause(record))}
+    return [f"{operator}: {what}: {text}" for operator, text in sorted(causes.items())]
+
+
+def _weak_cases(cases: list[Record]) -> list[str]:
+    """The kernels with the largest share of them first."""
+    passed = Counter((r.operator, r.backend) for r in cases if r.status == "passed")
+    weak: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for record in cases:
+        if record.weak:
+            weak[record.operator, record.backend][_WEAKNESSES[record.weakness or "constant"]] += 1
+    kernels = sorted(weak, key=lambda kernel: -weak[kernel].total() / max(passed[kernel], 1))
+    lines = []
+    for operator, backend in kernels[:_MOST_REASONS]:
+        reasons = weak[operator, backend]
+        share = f"{count(reasons.total(), 'weak case')} of {passed[operator, backend]:,}"
+        lines.append(f"{operator} on {backend}: {share}: {either(sorted(reasons))}")
+    if rest := kernels[_MOST_REASONS:]:
+        number = sum(weak[kernel].total() for kernel in rest)
+        lines.append(f"{count(number, 'weak case')} of {count(len(rest), 'other kernel')}")
     return lines
 
 
@@ -95,10 +141,10 @@ def _skips(skipped: Iterable[Record]) -> list[str]:
 def _allowances(cases: Iterable[Record]) -> list[str]:
     by_kernel: dict[tuple[str, str], set[str]] = defaultdict(set)
     for record in cases:
-        if record.allowance and (amounts := msgspec.to_builtins(record.allowance)):
-            text = " ".join(f"{name}={amount:g}" for name, amount in amounts.items())
-            dtype = f" in {record.params['dtype']}" if "dtype" in record.params else ""
-            by_kernel[record.operator, record.backend].add(text + dtype)
+        if record.allowance:
+            amounts = msgspec.structs.asdict(record.allowance).items()
+            text = " ".join(f"{name}={amount:g}" for name, amount in amounts if amount)
+            by_kernel[record.operator, record.backend].add(text)
     return [
         f"{operator} on {backend} adds to its error bound: {some(sorted(texts), 6)}"
         for (operator, backend), texts in sorted(by_kernel.items())

@@ -3,15 +3,13 @@
 from valfw.report.formatting import clip, count, flow, row_text
 from valfw.report.groups import Group
 from valfw.report.model import Report
-from valfw.report.tally import Tally, counts_text, remarks, stale_entries, stale_text
-
-__all__ = ["failure_text", "failure_title", "stale_entries", "stale_text", "summary_lines"]
+from valfw.report.tally import Tally, counts_text, remarks
 
 _HEAD_LINES, _TAIL_LINES, _WIDTH = 24, 6, 400
 _MOST_COLUMNS = 6
 REPRODUCES = {
     "after": "passes alone in a fresh process: it fails only after earlier calls",
-    "sometimes": "comes and goes: it did not fail on every rerun",
+    "sometimes": "flaky: it did not fail on every rerun",
 }
 
 
@@ -36,7 +34,9 @@ def failure_text(group: Group) -> str:
     if note := first.params.get("note"):
         lines.append(f"note: {clip(' '.join(str(note).split()), _WIDTH)}")
     lines.append(f"rerun: {first.repro}" if first.repro else f"case: {first.id}")
-    return "\n  ".join([f"{first.check or 'failed'}: {capped(first.message)}", *lines])
+    # What a crash printed is shown whole, since it may be a sanitizer's report.
+    message = first.message if first.check == "crash" else capped(first.message)
+    return "\n  ".join([f"{first.check or 'failed'}: {message}", *lines])
 
 
 def capped(message: str) -> str:

@@ -1,17 +1,20 @@
 """The columns that a test's rows may have, and what each may hold."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from valfw.datasets.algebra import Dataset
-from valfw.errors import Location, SpecError, suggest
+from valfw.errors import BadRow, Location, SpecError, suggest
+from valfw.model.binding import Binding
 from valfw.model.case import Row
-from valfw.model.catalog import FixtureInfo, Signature
-from valfw.names import dtype_name
+from valfw.model.catalog import FixtureInfo
+from valfw.model.signature import Signature
+from valfw.names import LAYOUTS, choose, dtype_name
+from valfw.syntax.values import Layout
 
-TENSOR_COLUMNS = ("shape", "dtype", "fill", "memory")
+_SHARED = ("shape", "dtype", "fill", "memory")
+_Size = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class _Tensor(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -52,13 +55,16 @@ def column_types(signature: Signature, fixture: FixtureInfo) -> dict[str, Any]:
     """Every valid column. Those whose values the dataset reader already checks have type Any."""
     types: dict[str, Any] = {"note": Any}
     if fixture.describes:
-        types |= dict.fromkeys(TENSOR_COLUMNS, Any)
+        types |= dict.fromkeys(_SHARED, Any)
         for name in signature.tensors:
-            kinds = (k for k in TENSOR_COLUMNS if k != "fill" or name in signature.inputs)
+            kinds = (kind for kind in _SHARED if kind != "fill" or name in signature.inputs)
             types |= {f"{name}.{kind}": Any for kind in kinds}
+            if signature.specs[name].optional:
+                types[f"{name}.present"] = bool
+        types |= dict.fromkeys(signature.dimensions, _Size)
         if signature.has_layouts:
-            types["layout"] = Any
-        if fixture.hook is None:
+            types["layout"] = "layout"
+        if fixture.hook is None and signature.outputs:
             types["inplace"] = "input"
         types |= {name: attribute.type for name, attribute in signature.attributes.items()}
     return types | fixture.columns
@@ -73,7 +79,10 @@ class Columns:
         self._signature, self._fixture, self._location = signature, fixture, location
         self._places = dataset.columns
         self._types = column_types(signature, fixture)
-        self._complete: set[tuple[str, ...]] = set()
+        # A column that an expression reads may have a dimension's name and mean something else.
+        self._dimensions = signature.dimensions.keys() & dataset.columns.keys() - dataset.reads
+        self._types |= dict.fromkeys(signature.dimensions.keys() & dataset.reads, Any)
+        self._complete: set[object] = set()
         self.errors: list[SpecError] = []
         for column, place in dataset.columns.items():
             if column not in self._types and column not in dataset.reads:
@@ -90,7 +99,7 @@ class Columns:
         self._converted = [
             column
             for column in dataset.columns
-            if self._types.get(column, Any) is not Any or column in dataset.lets
+            if self._types.get(column, Any) is not Any or column in (*dataset.lets, "layout")
         ]
 
     def clean(self, row: Row) -> Row:
@@ -99,28 +108,38 @@ class Columns:
                 row[column] = self._convert(column, row[column], self._places[column])
         if "inplace" in row and row["inplace"] is None:
             del row["inplace"]
-        if tuple(row) not in self._complete:
-            for column in self._missing(row):
-                raise SpecError(self._location, f"a row lacks the column {column}")
-            self._complete.add(tuple(row))
+        binding = Binding(self._signature, row)
+        if (form := (*row, None, *binding.inputs)) not in self._complete:
+            self._require_columns(binding)
+            self._complete.add(form)
+        for name in self._dimensions & row.keys():
+            if (size := binding.dimensions[name]) != row[name]:
+                cause = f"{name} is {row[name]} in this column, but {size} in the row's shapes"
+                raise SpecError(self._places[name], cause)
         return row
 
-    def _missing(self, row: Row) -> Iterable[str]:
-        signature = self._signature
-        yield from (repr(column) for column in self._fixture.required if column not in row)
+    def _require_columns(self, binding: Binding) -> None:
+        row, attributes = binding.row, self._signature.attributes
+        missing = [repr(column) for column in self._fixture.required if column not in row]
         if self._fixture.describes:
-            for name in signature.inputs:
-                if not (
-                    {"shape", f"{name}.shape"} & row.keys() or name in signature.derived_shapes
-                ):
-                    yield f"'shape' or '{name}.shape'"
-            for name, attribute in signature.attributes.items():
-                if attribute.required and name not in row:
-                    yield f"{name!r}, an attribute of {signature.name} that has no default"
+            required = (name for name, a in attributes.items() if a.required and name not in row)
+            of = f"an attribute of {self._signature.name} that has no default"
+            missing += [f"{name!r}, {of}" for name in required]
+        if missing:
+            raise SpecError(self._location, f"a row lacks the column {missing[0]}")
+        try:
+            if self._fixture.describes:
+                binding.shapes  # noqa: B018  (worked out on first use)
+        except BadRow as error:
+            raise SpecError(self._location, str(error)) from None
 
     def _convert(self, column: str, value: Any, place: Location) -> Any:
         kind, signature = self._types.get(column, Any), self._signature
         try:
+            if kind == "layout":
+                return choose("layout", value, LAYOUTS)
+            if isinstance(value, Layout):  # it only looks like one
+                value = value.written
             if kind == "dtype":
                 optional = value is None and not signature.attributes[column].required
                 return None if optional else dtype_name(value)

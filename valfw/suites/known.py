@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from valfw.errors import Location, SpecError, suggest
+from valfw.model.binding import Binding
 from valfw.model.case import Row
-from valfw.model.catalog import Catalog, Signature
+from valfw.model.catalog import Catalog
 from valfw.names import CHECKS, choose
 from valfw.suites.columns import column_types
 from valfw.suites.reader import Test
 from valfw.syntax.document import Map, Seq, display_name, load
-from valfw.syntax.expressions import Expression
+from valfw.syntax.expressions import Condition, read_where
 
 _KEYS = ("operator", "backend", "where", "check", "reason")
 
@@ -24,7 +25,7 @@ class Entry:
     operators: tuple[str, ...] = ()
     backends: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
-    where: Expression | None = None
+    where: tuple[Condition, ...] = ()
     # It ships with a backend. Library versions and devices differ, so its passing is no failure.
     shipped: bool = False
 
@@ -33,30 +34,22 @@ class Entry:
             self.backends or [backend]
         )
 
+    def expects(self, check: str) -> bool:
+        return check in (self.checks or CHECKS)
+
+    @property
+    def names(self) -> set[str]:
+        return {name for condition in self.where for name in condition.names}
+
     def matches(self, names: Row) -> bool:
         """A row that lacks a name that `where` reads does not match."""
-        return not self.where or (self.where.names <= names.keys() and bool(self.where(names)))
+        return all(c.names <= names.keys() and c(names) for c in self.where)
 
 
-def with_defaults(row: Row, signature: Signature) -> Row:
+def names_of(row: Row, test: Test) -> Row:
     """What `where` reads: the row, and the values of the columns that it leaves out."""
-    names: Row = {"layout": "NCHW", "inplace": None}
-    names |= {
-        n: list(a.default) if isinstance(a.default, tuple) else a.default
-        for n, a in signature.attributes.items()
-    }
-    first = signature.inputs[0]
-    names["dtype"] = signature.dtype(row, first)
-    if f"{first}.shape" in row:
-        names["shape"] = row[f"{first}.shape"]
-    for name in signature.tensors:
-        names[f"{name}.memory"] = signature.memory(row, name)
-    for name in signature.inputs:
-        names[f"{name}.dtype"] = signature.dtype(row, name)
-        names[f"{name}.fill"] = signature.fill(row, name)
-        if "shape" in row and name not in signature.derived_shapes:
-            names[f"{name}.shape"] = row["shape"]
-    return names | {"fill": names[f"{first}.fill"], "memory": names[f"{first}.memory"]} | row
+    binding = Binding(test.signature, row)
+    return (binding.names if test.fixture.describes else binding.attributes) | row
 
 
 def unknown_name(entry: Entry, tests: Iterable[Test]) -> str | None:
@@ -64,8 +57,9 @@ def unknown_name(entry: Entry, tests: Iterable[Test]) -> str | None:
     names: dict[str, Any] = {}
     for test in tests:
         names |= column_types(test.signature, test.fixture) | test.dataset.columns
-    for name in sorted(entry.where.names - {*names, "layout"}) if entry.where else ():
-        return f"where reads the unknown column {name!r}{suggest(name, names)}"
+        names |= dict.fromkeys(test.signature.names)
+    if unknown := entry.names - names.keys():
+        return f"where reads the unknown column {min(unknown)!r}{suggest(min(unknown), names)}"
     return None
 
 
@@ -88,6 +82,9 @@ def _entry(node: Any, location: Location, catalog: Catalog, backend: str | None)
             raise SpecError(node.key_at(key), f"unknown key {key!r}{suggest(key, _KEYS)}")
     if not isinstance(node.get("reason"), str) or not node["reason"].strip():
         raise SpecError(location, "an entry needs a reason")
+    for key in node:
+        if node[key] in (None, []):  # it would match everything
+            raise SpecError(node.key_at(key), f"{key} is empty")
 
     def names(key: str, choices: Any = None) -> tuple[str, ...]:
         values = node.get(key, [])
@@ -103,6 +100,6 @@ def _entry(node: Any, location: Location, catalog: Catalog, backend: str | None)
         operators=names("operator", catalog.operators),
         backends=(backend,) if backend else names("backend"),
         checks=names("check", CHECKS),
-        where=Expression(str(node["where"]), node.at("where")) if "where" in node else None,
+        where=tuple(read_where(node, Condition)) if "where" in node else (),
         shipped=backend is not None,
     )

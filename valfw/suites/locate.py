@@ -1,7 +1,6 @@
 """Finds the suite files that arguments and settings name, and gives each its id."""
 
-from collections.abc import Iterable
-from os.path import normpath
+import os
 from pathlib import Path
 
 from valfw.datasets.library import BUILTIN, SUFFIXES
@@ -9,32 +8,29 @@ from valfw.errors import UsageError, suggest
 from valfw.settings import Settings
 
 BUILTIN_SUITES = BUILTIN / "suites"
-# For each file, the tests or cases (`Group::Test[...]`) that are wanted of it; none means all.
-Selection = dict[Path, list[str]]
+# No such folder exists. A path in it stands for the generated suite of the operator so named.
+GENERATED = BUILTIN / "generated"
 
 
-def select(arguments: Iterable[str], settings: Settings) -> Selection:
-    """With no arguments: the project's suites, or outside a project the built-in ones."""
-    selection: Selection = {}
-    whole: set[Path] = set()
-    for argument in arguments:
-        name, _, inside = argument.partition("::")
-        for path in _files(name, [settings.start, settings.root]):
-            selection.setdefault(path, []).extend([inside] if inside else [])
-            whole |= set() if inside else {path}
-    if not selection:
-        return {path: [] for path in project_suites(settings) or _yaml_files(BUILTIN_SUITES)}
-    return {path: [] if path in whole else wanted for path, wanted in selection.items()}
+def generated_suite(operator: str) -> Path:
+    return GENERATED / f"{operator}.yaml"
+
+
+def builtin_suites() -> list[Path]:
+    return _yaml_files(BUILTIN_SUITES)
 
 
 def project_suites(settings: Settings) -> list[Path]:
     if not settings.suites:
         return _yaml_files(settings.root / "suites")
-    return [*dict.fromkeys(p for name in settings.suites for p in _files(name, [settings.root]))]
+    found = (path for name in settings.suites for path in suite_files(name, [settings.root]))
+    return list(dict.fromkeys(found))
 
 
 def suite_id(path: Path, settings: Settings) -> str:
     """The path from the project's root. A built-in suite has one id wherever it is installed."""
+    if path.parent == GENERATED:
+        return f"generated/{path.name}"
     if path.parent == BUILTIN_SUITES and not (settings.root / "suites" / path.name).exists():
         return f"suites/{path.name}"
     if path.parent == BUILTIN_SUITES and settings.root != BUILTIN:
@@ -44,10 +40,10 @@ def suite_id(path: Path, settings: Settings) -> str:
     ).as_posix()
 
 
-def _files(name: str, folders: list[Path]) -> list[Path]:
-    builtin = {path.stem: path for path in _yaml_files(BUILTIN_SUITES)}
+def suite_files(name: str, folders: list[Path]) -> list[Path]:
+    """`name` is looked for in each folder, the project's root last. Raises UsageError."""
     for folder in folders:
-        path = Path(normpath(folder / name))
+        path = Path(os.path.normpath(folder / name))
         if path.is_file():
             if path.suffix.lower() not in SUFFIXES:
                 hint = "; a backend goes after --backend" if path.suffix == ".py" else ""
@@ -56,19 +52,37 @@ def _files(name: str, folders: list[Path]) -> list[Path]:
         if files := _yaml_files(path):
             return files
     if name == "builtin":
-        return list(builtin.values())
+        return builtin_suites()
     # A bare name, such as `exp`, is the project's suite of that name or else the built-in one.
     own = {path.stem: path for path in _yaml_files(folders[-1] / "suites")}
-    names = {**builtin, **own}
-    for prefix in ("suites", "builtin"):
-        names |= {f"{prefix}/{path.name}": path for path in builtin.values()}
-    if name in names:
-        return [names[name]]
-    nearest = [*builtin, *own] if "/" not in name else [f"suites/{p.name}" for p in names.values()]
-    raise UsageError(f"no suite is found at {name!r}{suggest(name, nearest)}")
+    names = {path.stem: path for path in builtin_suites()} | own
+    ids = {
+        f"{folder}/{path.name}": path
+        for path in builtin_suites()
+        for folder in ("suites", "builtin")
+    }
+    if found := (names | ids).get(name):
+        return [found]
+    if name.startswith("generated/") and name.endswith(".yaml"):
+        return [GENERATED / name.removeprefix("generated/")]
+    if "/" not in name and not name.lower().endswith(SUFFIXES):
+        return [generated_suite(name)]  # if there is such an operator, which planning will tell
+    raise no_suite(name, [f"suites/{path.name}" for path in names.values()])
+
+
+def no_suite(name: str, nearest: list[str]) -> UsageError:
+    return UsageError(f"no suite is found at {name!r}{suggest(name, nearest)}")
 
 
 def _yaml_files(folder: Path) -> list[Path]:
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
-    # Editors leave files such as `.#exp.yaml` about.
-    return sorted(path for path in found if not path.name.startswith("."))
+    found: list[Path] = []
+    visited: set[str] = set()
+    for here, inner, files in os.walk(folder, followlinks=True):
+        if os.path.realpath(here) in visited:  # a link has led back to it
+            inner.clear()
+            continue
+        visited.add(os.path.realpath(here))
+        inner.sort()
+        # Editors leave files such as `.#exp.yaml` about.
+        found += [Path(here, f) for f in files if f.lower().endswith(SUFFIXES) and f[0] != "."]
+    return sorted(found)

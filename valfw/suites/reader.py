@@ -2,7 +2,7 @@
 
 import re
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,12 +12,14 @@ from msgspec import Meta
 
 from valfw.datasets.algebra import Dataset, nest
 from valfw.datasets.library import Library
-from valfw.errors import Location, SpecError, suggest
-from valfw.model.case import Allowance, Tolerance
-from valfw.model.catalog import Catalog, FixtureInfo, Signature
+from valfw.errors import BadRow, Location, SpecError, suggest
+from valfw.model.catalog import Catalog, FixtureInfo
+from valfw.model.signature import Signature
+from valfw.model.tolerance import read_tolerances
 from valfw.names import choose
 from valfw.suites.columns import Columns
-from valfw.syntax.document import Map, display_name, load, plain
+from valfw.suites.locate import GENERATED
+from valfw.syntax.document import Map, display_name, load, placed, plain
 
 Mode = Literal["precommit", "nightly", "all", "disabled"]
 Varied = Literal["memory", "fill", "inplace"]
@@ -33,7 +35,7 @@ class Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         "run"
     )
     mode: Annotated[Mode, Meta(description="When it runs; all is precommit and nightly.")] = "all"
-    tolerance: Annotated[Tolerance, Meta(description="The error allowed.")] = "auto"
+    tolerance: Annotated[Any, Meta(description="The error allowed.")] = "auto"
     vary: Annotated[list[Varied], Meta(description="Also run each row under these.")] = []
     retype: Annotated[bool, Meta(description="Run rows without a dtype in the kernel's.")] = False
     backends: Annotated[list[str], Meta(description="Run on these backends alone.")] = []
@@ -43,7 +45,9 @@ class Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Keys)}
-KEYS = (*_TYPES, "dataset", "tests")
+KEYS = (*_TYPES, "dataset", "tests", "generate")
+# Gives the generated tests of an operator, or raises BadRow.
+Generate = Callable[[str], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -66,16 +70,25 @@ class Test:
 class SuiteReader:
     """Collects every mistake that it can find, so that `valfw lint` can list them all."""
 
-    def __init__(self, catalog: Catalog, library: Library) -> None:
-        self._catalog, self._library = catalog, library
+    def __init__(self, catalog: Catalog, library: Library, generate: Generate) -> None:
+        self._catalog, self._library, self._generate = catalog, library, generate
         self.errors: list[SpecError] = []
 
     def read(self, path: Path) -> list[Test]:
+        if path.parent == GENERATED:  # its mistakes lie at the reference
+            file, _, line = self._catalog.operators[path.stem].source.rpartition(":")
+            return self.read_value({"operator": path.stem, "generate": True}, Path(file), int(line))
         try:
-            document = load(path)
+            return self._tests(load(path), path)
         except SpecError as error:
             self.errors.append(error)
             return []
+
+    def read_value(self, suite: dict[str, Any], path: Path, line: int = 1) -> list[Test]:
+        """Of a suite that no file holds."""
+        return self._tests(placed(suite, Location(display_name(path), line)), path)
+
+    def _tests(self, document: Any, path: Path) -> list[Test]:
         start = Location(display_name(path))
         if not isinstance(document, Map) or not document.keys() & KEYS:
             self.errors.append(SpecError(start, "a suite is a mapping with operator and tests"))
@@ -97,21 +110,41 @@ class SuiteReader:
             try:
                 if key == "dataset":
                     datasets = [*datasets, self._library.parse(node[key], node.at(key))]
-                elif key != "tests":
+                elif key not in ("tests", "generate"):
                     keys = msgspec.structs.replace(keys, **{key: self._value(node, key, outer)})
             except SpecError as error:
                 self.errors.append(error)
         sound = sound and len(self.errors) == before
         try:
-            if "tests" in node or (sound and not names):
-                for name, place, inner in _members(node):
+            if "tests" in node or "generate" in node or (sound and not names):
+                members = self._generated(node, keys) if sound else {}
+                if "tests" in node or (sound and not members):
+                    members |= _members(node)
+                for name, (place, inner) in members.items():
                     yield from self._group(inner, place, (*names, name), keys, datasets, sound)
             elif sound:
                 test = self._test(names, keys, nest(datasets), location)
                 self.errors += test.columns.errors
-                yield from [] if test.columns.errors else [test]
+                if not test.columns.errors:
+                    yield test
         except SpecError as error:
             self.errors.append(error)
+
+    def _generated(self, node: Map, keys: Keys) -> dict[str, tuple[Location, Map]]:
+        """A written test of the same name replaces one of these."""
+        wanted, place = node.get("generate", False), node.key_at("generate")
+        if not isinstance(wanted, bool):
+            raise SpecError(node.at("generate"), f"generate is true or false, not {wanted!r:.60}")
+        if not wanted:
+            return {}
+        if not keys.operator:
+            raise SpecError(place, "no operator is named, here or in a group around this one")
+        try:
+            return _members(placed({"tests": self._generate(keys.operator)}, place))
+        except BadRow as error:
+            raise SpecError(
+                place, f"no suite can be generated for {keys.operator}: {error}"
+            ) from None
 
     def _value(self, node: Map, key: str, outer: Keys) -> Any:
         if key not in _TYPES:
@@ -130,7 +163,7 @@ class SuiteReader:
             elif key == "vary" and isinstance(value, list):
                 value = [choose("kind of variation", v, typing.get_args(Varied)) for v in value]
             elif key == "tolerance":
-                _check_tolerance(value := value.lower() if isinstance(value, str) else value)
+                value = read_tolerances(value)
             value = msgspec.convert(value, _TYPES[key], strict=False)
         except msgspec.ValidationError as error:
             raise SpecError(node.at(key), f"bad {key} {value!r:.60}: {error}") from None
@@ -151,8 +184,8 @@ class SuiteReader:
         return Test(names, keys, signature, fixture, dataset, columns, location)
 
 
-def _members(node: Map) -> Iterator[tuple[str, Location, Map]]:
-    tests = node.get("tests")
+def _members(node: Map) -> dict[str, tuple[Location, Map]]:
+    tests, members = node.get("tests"), {}
     if not isinstance(tests, Map) or not tests:
         place = node.at("tests") if "tests" in node else node.location
         raise SpecError(place, "tests must map one or more names to tests")
@@ -161,16 +194,5 @@ def _members(node: Map) -> Iterator[tuple[str, Location, Map]]:
             raise SpecError(tests.key_at(name), f"a test's name has no colon or bracket: {name!r}")
         if not isinstance(inner, Map | None):
             raise SpecError(tests.at(name), f"a test is a mapping, such as {{dataset: {inner}}}")
-        yield name, tests.key_at(name), inner or Map(tests.key_at(name))
-
-
-def _check_tolerance(value: Any) -> None:
-    amounts = Allowance.__struct_fields__
-    if isinstance(value, str):
-        choose("tolerance", value, ("auto", "exact"))
-    elif not isinstance(value, Mapping) or not value:
-        raise ValueError(f"tolerance is auto, exact or a mapping of {', '.join(amounts)}")
-    else:
-        for name in value.keys() - set(amounts):
-            nearest = {"rtol": "rel", "atol": "abs"}.get(name, name)
-            raise ValueError(f"unknown key {name!r} in tolerance{suggest(nearest, amounts)}")
+        members[name] = tests.key_at(name), inner or Map(tests.key_at(name))
+    return members

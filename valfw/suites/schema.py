@@ -8,10 +8,11 @@ import msgspec
 
 from valfw import names
 from valfw.datasets.grammar import DATASET_SCHEMA
+from valfw.model.tolerance import SYNONYMS, Allowance
 from valfw.suites.reader import Keys
 
 _CHOICES = {
-    "dtype": (*names.DTYPES, *names.NUMPY_NAMES.values()),
+    "dtype": tuple(dict.fromkeys([*names.DTYPES, *names.NUMPY_NAMES.values()])),
     "layout": names.LAYOUTS,
     "memory": names.MEMORY_FORMS,
     "fill": names.FILLS,
@@ -19,7 +20,9 @@ _CHOICES = {
 
 
 def schema_text() -> str:
-    definitions = msgspec.json.schema_components([Keys], ref_template="#/$defs/{name}")[1]
+    definitions = msgspec.json.schema_components([Keys, Allowance], ref_template="#/$defs/{name}")[
+        1
+    ]
     group = definitions["Keys"]
     keys = group["properties"]
     for key in ("vary", "backends", "tags"):  # one of them needs no list
@@ -29,6 +32,8 @@ def schema_text() -> str:
         }
     for key in ("operator", "timeout"):  # their defaults stand for "not given"
         del keys[key]["default"]
+    keys["tolerance"] = _tolerance(keys["tolerance"]["description"])
+    keys["generate"] = {"description": "Add the operator's generated tests.", "type": "boolean"}
     keys["dataset"] = _reference("dataset")
     keys["tests"] = {
         "description": "The tests of this group, by name.",
@@ -36,15 +41,18 @@ def schema_text() -> str:
         "minProperties": 1,
         "additionalProperties": {"anyOf": [_reference("Keys"), {"type": "null"}]},
     }
+    amounts = definitions["Allowance"]["properties"]
     # YAML 1.1 readers take `1e-6` for text.
-    for amount in definitions["Allowance"]["properties"].values():
+    for amount in amounts.values():
         amount |= {"type": ["number", "string"], "pattern": r"^[0-9._]+([eE][-+]?[0-9]+)?$"}
+    amounts |= {synonym: amounts[name] for synonym, name in SYNONYMS.items()}
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "A valfw suite, or a file of datasets",
         "type": "object",
         "if": {"anyOf": [{"required": ["operator"]}, {"required": ["tests"]}]},
-        "then": _reference("Keys") | {"required": ["tests"]},
+        "then": _reference("Keys")
+        | {"anyOf": [{"required": ["tests"]}, {"required": ["generate"]}]},
         "else": {"additionalProperties": _reference("dataset")},
         "$defs": definitions | {"dataset": _dataset()},
     }
@@ -53,6 +61,16 @@ def schema_text() -> str:
 
 def _reference(name: str) -> dict[str, Any]:
     return {"$ref": f"#/$defs/{name}"}
+
+
+def _tolerance(description: str) -> dict[str, Any]:
+    one = [{"enum": ["auto", "exact"]}, _reference("Allowance")]
+    by_dtype = {
+        "type": "object",
+        "propertyNames": {"enum": list(_CHOICES["dtype"])},
+        "additionalProperties": {"anyOf": one},
+    }
+    return {"description": description, "anyOf": [*one, by_dtype]}
 
 
 def _dataset() -> dict[str, Any]:
@@ -68,6 +86,8 @@ def _dataset() -> dict[str, Any]:
                 ]
             }
         dataset["properties"][column] = {"anyOf": [value, {"type": "array", "items": value}]}
+    # An attribute may have this name too, so the layouts are only offered.
+    dataset["properties"]["layout"]["anyOf"].append({})
     dataset["properties"]["shape"] = {
         "description": "A list of shapes, such as [[2, 3], [7]].",
         "type": "array",

@@ -75,6 +75,21 @@ def plain(value: Any) -> Any:
     return value
 
 
+def placed(value: Any, location: Location) -> Any:
+    """A plain value as if it had been read from a file, with every part of it at one place."""
+    if isinstance(value, dict):
+        mapping = Map(location)
+        for key, item in value.items():
+            mapping.put(key, placed(item, location), location, location)
+        return mapping
+    if isinstance(value, list):
+        sequence = Seq(location)
+        for item in value:
+            sequence.put(placed(item, location), location)
+        return sequence
+    return value
+
+
 def display_name(path: Path) -> str:
     """A path as messages give it: relative to the working folder when it lies under it."""
     path, here = path.absolute(), Path.cwd()

@@ -75,6 +75,10 @@ def _prod(items: list[Any]) -> Any:
     return reduce(times, items, 1)
 
 
+def _broadcastable(a: list[int], b: list[int]) -> bool:
+    return all(n == m or 1 in (n, m) for n, m in zip(reversed(a), reversed(b), strict=False))
+
+
 def _round(value: float, digits: int | None = None) -> float:
     _limit_bits(abs(digits or 0))
     return round(value, digits)
@@ -92,7 +96,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": abs,
     "all": all,
     "any": any,
+    "broadcastable": _broadcastable,
     "ceil": math.ceil,
+    "distinct": lambda items: len(set(items)) == len(items),
     "float": float,
     "floor": math.floor,
     "gcd": math.gcd,

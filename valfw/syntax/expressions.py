@@ -3,10 +3,12 @@
 import ast
 import math
 import warnings
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
 
-from valfw.errors import Location, SpecError, suggest
+from valfw.errors import Location, NoValue, SpecError, suggest
 from valfw.limits import MAX_EXPRESSION_LENGTH
+from valfw.syntax.document import Map, Seq
 from valfw.syntax.evaluator import FUNCTIONS, OPERATORS, Evaluator, Names
 from valfw.syntax.scalars import show
 from valfw.syntax.values import canonical, kind_of
@@ -15,6 +17,11 @@ _CONSTANTS = {"true": True, "false": False, "null": None, "inf": math.inf, "nan"
 _PLAIN_NODES = (
     *(ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.IfExp, ast.Compare, ast.JoinedStr),
     *(ast.And, ast.Or, ast.Load, *OPERATORS),
+)
+_REMEMBERED = 4096
+_LITERALS = (
+    *(ast.Constant, ast.JoinedStr, ast.List, ast.Tuple, ast.Dict),
+    *(ast.ListComp, ast.GeneratorExp),
 )
 
 
@@ -39,25 +46,93 @@ class Expression:
     def __call__(self, row: Names) -> Any:
         try:
             return self._evaluator.run(self._tree, row)
-        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        except (ArithmeticError, LookupError) as error:
             cause = f"no key {error}" if isinstance(error, KeyError) else error
-            raise self._error("cannot evaluate", cause) from None
+            raise self._error("cannot evaluate", cause, NoValue) from None
+        except (TypeError, ValueError) as error:
+            raise self._error("cannot evaluate", error) from None
         except RecursionError:
             raise self._error("cannot evaluate", "it is nested too deeply") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Expression, (self.text, self.location)
+        return type(self), (self.text, self.location)
 
-    def clauses(self) -> list["Expression"]:
-        """The operands of an outermost `and`, in order; else just this expression."""
+    def __repr__(self) -> str:
+        return self.text
+
+    def _error(self, what: str, cause: object, kind: type[SpecError] = SpecError) -> SpecError:
+        return kind(self.location, f"{what} {show(self.text)}: {cause}")
+
+
+class Condition(Expression):
+    """A `where`. One that is not true or false is refused, since it would hold for every row."""
+
+    _outcomes: tuple[type, ...] = (bool,)
+
+    def __init__(self, text: str, location: Location | None) -> None:
+        super().__init__(text, location)
+        self._tree = self._as_test(self._tree)
+        self._remembered: dict[str, bool] = {}
+
+    def holds(self, names: Mapping[str, Any]) -> bool:
+        """It holds if a name is missing, and does not if it has no value, as `H % 0` has none."""
+        # Generating a suite asks about the same few values again and again.
+        key = repr([names.get(name, ...) for name in self.names])
+        if key not in self._remembered:
+            if len(self._remembered) > _REMEMBERED:
+                self._remembered.clear()
+            try:
+                self._remembered[key] = not self.names <= names.keys() or self(names)
+            except NoValue:
+                self._remembered[key] = False
+        return self._remembered[key]
+
+    def __call__(self, row: Names) -> bool:
+        value = super().__call__(row)
+        if not isinstance(value, self._outcomes):
+            raise self._error("the condition", f"it gives {show(value)}, not true or false")
+        return bool(value)
+
+    def clauses(self) -> list[Self]:
+        """The operands of an outermost `and`, in order; else just this condition."""
         tree = _parse(self.text)
         if not (isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)):
             return [self]
-        parts = [Expression(ast.unparse(part), self.location) for part in tree.values]
+        parts = [type(self)(ast.unparse(part), self.location) for part in tree.values]
         return [clause for part in parts for clause in part.clauses()]
 
-    def _error(self, what: str, cause: object) -> SpecError:
-        return SpecError(self.location, f"{what} {show(self.text)}: {cause}")
+    def _as_test(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.BoolOp):
+            node.values = [self._as_test(value) for value in node.values]
+        elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            self._as_test(node.operand)
+        elif isinstance(node, ast.Name) and node.id == "inplace":  # a tensor's name, or null
+            return ast.Compare(node, [ast.NotEq()], [ast.Constant(None)])
+        elif isinstance(node, _LITERALS) and not isinstance(getattr(node, "value", None), bool):
+            cause = f"{ast.unparse(node)} is not true or false; to allow several, write `a in [..]`"
+            raise self._error("invalid condition", cause)
+        return node
+
+
+class Filter(Condition):
+    """The `where` of a dataset, in which a number such as `n % 2` also counts."""
+
+    _outcomes = (bool, int, float)
+
+
+C = TypeVar("C", bound=Condition)
+
+
+def read_where(node: Map, kind: type[C]) -> list[C]:
+    """A mapping's `where`: one expression, or a list of them that must all hold."""
+    given = node["where"]
+    items = [(given, node.at("where"))]
+    if isinstance(given, Seq):
+        items = [(item, given.at(index)) for index, item in enumerate(given)]
+    for item, location in items:
+        if not isinstance(item, str | bool):
+            raise SpecError(location, f"where takes an expression, got {show(item)}")
+    return [kind(str(item), location) for item, location in items]
 
 
 def _parse(text: str) -> ast.expr:

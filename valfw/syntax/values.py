@@ -8,12 +8,26 @@ from valfw import names
 from valfw.syntax.scalars import integer, number, show
 
 
+class Layout(str):
+    """NCHW or NHWC in any letter case. An attribute named `layout` gets it as `written`."""
+
+    written: str
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, str) and self.upper() == other.upper()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
 def canonical(column: str, value: Any) -> Any:
     """`value` as valfw spells it. Other columns' values pass through. Raises ValueError."""
     read = _READERS.get(kind_of(column))
     if read is None:
         return value
-    if value is None and read not in (_axes, _note):
+    if value is None and read not in (_axes, _note, _layout):
         raise ValueError(f"{column} has no value")
     return read(value)
 
@@ -21,7 +35,7 @@ def canonical(column: str, value: Any) -> Any:
 def kind_of(column: str) -> str:
     """What a column holds: "shape" for both `shape` and `a.shape`."""
     suffix = column.rpartition(".")[2]
-    return suffix if suffix in ("shape", "dtype", "fill", "memory") else column
+    return suffix if suffix in names.TENSOR_COLUMNS else column
 
 
 def holds_lists(column: str) -> bool:
@@ -101,6 +115,15 @@ def _flatten(items: list[Any]) -> Iterator[Any]:
             yield item
 
 
+def _layout(value: Any) -> Any:
+    """Other values are checked once the operator is known, since they may be an attribute's."""
+    if not isinstance(value, str) or value.strip().upper() not in names.LAYOUTS:
+        return value
+    layout = Layout(value.strip().upper())
+    layout.written = getattr(value, "written", value)
+    return layout
+
+
 def _valid(value: Any) -> bool:
     text = str(value).strip().lower()
     if text not in ("true", "false"):
@@ -118,7 +141,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "shape": _shape,
     "axes": _axes,
     "dtype": names.dtype_name,
-    "layout": lambda value: names.choose("layout", value, names.LAYOUTS),
+    "layout": _layout,
     "memory": lambda value: names.choose("memory form", value, names.MEMORY_FORMS),
     "fill": _fill,
     "valid": _valid,

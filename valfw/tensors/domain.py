@@ -1,8 +1,12 @@
 """The values that an operator's input may hold."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
-from valfw.tensors.dtypes import DType
+import numpy as np
+
+from valfw.errors import BadRow
+from valfw.tensors.dtypes import Array, DType, format_of, is_float, name_of, round_to
 
 
 @dataclass(frozen=True)
@@ -10,8 +14,10 @@ class Domain:
     # The range of the plain `uniform` fill, for floats.
     low: float = -2.0
     high: float = 2.0
-    # The same for integers, the upper end left out. None is the type's whole range.
+    # The same for integers, both ends included. None is all that `limits` and the type allow.
     integers: tuple[int, int] | None = None
+    # Every value lies in this closed range, so none is NaN.
+    limits: tuple[float, float] | None = None
     # The share of the working type's exponent range that magnitudes keep to. The default
     # leaves room for a product of three, so that no formula overflows on the way.
     span: float = 0.3
@@ -23,3 +29,49 @@ class Domain:
     axes: tuple[int, ...] = (-1,)
     # What the operator rounds to, if anything: a step, or a dtype. `ties` aims between two.
     rounds_to: float | DType | None = None
+
+    def within(self, low: float, high: float) -> "Domain":
+        """The part of it that lies in a closed range."""
+        if self.limits:
+            low, high = max(low, self.limits[0]), min(high, self.limits[1])
+        usual = max(self.low, low), min(self.high, high)
+        if usual[0] >= usual[1]:  # the usual range lies outside, so move it to the nearer end
+            width = self.high - self.low
+            start = low if low >= self.high else max(low, high - width)
+            usual = start, min(high, start + width)
+        return replace(self, low=usual[0], high=usual[1], limits=(low, high))
+
+
+def confined(data: Array, domain: Domain) -> Array:
+    """The data within the domain's limits. Equal values stay equal, and so rows keep their form."""
+    assert domain.limits
+    low, high = _held(*domain.limits, data.dtype)
+    if not is_float(data.dtype):
+        clipped: Array = np.clip(data, low, high)
+        return clipped
+    wide = data.astype(np.float64)
+    if max(-low, high) >= format_of(data.dtype).max:  # it is there only to keep out infinities
+        wide = np.where(np.isinf(wide) & ((wide < low) | (wide > high)), np.nan, wide)
+    if math.isfinite(high - low) and low < high:
+        folded = low + (wide - low) % (high - low)
+    else:
+        folded = np.where(wide < low, 2 * low - wide, 2 * high - wide)
+    folded = np.where(np.isinf(wide), wide, folded)
+    folded = np.where(np.isnan(folded), (domain.low + domain.high) / 2, folded)
+    inside = (wide >= low) & (wide <= high)
+    return np.where(inside, data, round_to(np.clip(folded, low, high), data.dtype))
+
+
+def _held(low: float, high: float, dtype: DType) -> tuple[float, float]:
+    """The least and the greatest value of `dtype` in a range."""
+    if is_float(dtype):
+        ends = round_to(np.array([low, high], np.float64), dtype)
+        inward = np.nextafter(ends, np.array([np.inf, -np.inf], dtype))
+        least = float(inward[0] if float(ends[0]) < low else ends[0])
+        most = float(inward[1] if float(ends[1]) > high else ends[1])
+    else:
+        limits = np.iinfo(dtype)
+        least, most = math.ceil(max(low, limits.min)), math.floor(min(high, limits.max))
+    if least > most:
+        raise BadRow(f"no value of {name_of(dtype)} lies between {low} and {high}")
+    return least, most

@@ -11,6 +11,8 @@ from valfw.names import NUMPY_NAMES
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
+# Arrays by the names of their tensors. An optional input that is absent has no entry.
+Tensors = dict[str, Array]
 
 BY_NAME: dict[str, DType] = {
     name: np.dtype(ml_dtypes.bfloat16 if name == "bf16" else long)

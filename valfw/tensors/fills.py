@@ -1,12 +1,13 @@
 """Seeded data for each class of value that breaks kernels."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from valfw.errors import BadRow
-from valfw.tensors.domain import Domain
+from valfw.tensors.domain import Domain, confined
 from valfw.tensors.dtypes import Array, DType, is_float, name_of, round_to
 from valfw.tensors.float_fills import FloatFills
 from valfw.tensors.info import TensorInfo
@@ -20,6 +21,9 @@ def generate(
     [(name, arguments)] = fill.items() if isinstance(fill, dict) else [(fill, ())]
     if not info.size:
         return np.empty(info.shape, info.dtype)
+    if info.dtype == bool:
+        as_bytes, bits = TensorInfo(info.shape, "u8"), replace(domain, limits=(0, 1))
+        return generate(fill, as_bytes, bits, rng, position, draw).astype(bool)
     # Fills make a matrix with one row for each slice that the operator reduces.
     axes = sorted({a % info.ndim for a in domain.axes if -info.ndim <= a < info.ndim})
     order = [axis for axis in range(info.ndim) if axis not in axes] + axes
@@ -31,6 +35,8 @@ def generate(
     if name in ("values", "choice", "special", "runs") and arguments:
         arguments = [_given(arguments, info.dtype)]
     matrix = round_to(getattr(source, name)(*arguments), info.dtype)
+    if domain.limits and isinstance(fill, str):  # numbers are taken as written
+        matrix = confined(matrix, domain)
     data = matrix.reshape([info.shape[axis] for axis in order])
     return data if order == sorted(order) else data.transpose(np.argsort(order)).copy()
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from valfw.errors import BadRow
 from valfw.tensors.common_fills import Fills
 from valfw.tensors.dtypes import BY_NAME, Array, DType, bits, format_of, round_to, ulp
 
@@ -29,6 +30,8 @@ class FloatFills(Fills):
         return mean + deviation * self.rng.standard_normal(self.shape)
 
     def integers(self, low: float = -4, high: float = 4) -> Array:
+        if max(-low, high) >= 2**63:
+            raise BadRow("the fill `integers` takes numbers below 2^63; use `uniform` for larger")
         return self.rng.integers(int(low), int(high), self.shape, endpoint=True).astype(np.float64)
 
     def positive(self) -> Array:
@@ -149,4 +152,5 @@ class FloatFills(Fills):
         top, eps = self._top, format_of(self.dtype).eps
         below = top * (1 - eps / 2)
         small = max(self._bottom, format_of(self.dtype).normal)
-        return np.array([-top, top, -below, below, -top / 2, top / 2, small, -small, 1])
+        values = np.array([-top, top, -below, below, -top / 2, top / 2, small, -small, 1])
+        return np.clip(values, *self.domain.limits) if self.domain.limits else values

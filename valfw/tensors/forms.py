@@ -4,7 +4,7 @@ import random
 from functools import lru_cache
 from typing import NamedTuple
 
-from valfw.tensors.info import Shape
+from valfw.model.patterns import Shape
 
 ALIGNMENT = 64
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from valfw.model.patterns import Shape
 from valfw.tensors.dtypes import BY_NAME, DType, name_of
-
-Shape = tuple[int, ...]
 
 
 class TensorInfo:

@@ -12,7 +12,7 @@ from valfw.tensors.dtypes import Array, name_of
 class IntegerFills(Fills):
     def uniform(self, *bounds: float) -> Array:
         if not bounds:
-            return self._between(*self._ends)
+            return self._near(*(self.domain.integers or self._ends))
         return self.integers(math.ceil(bounds[0]), math.ceil(bounds[1]) - 1)
 
     def normal(self, mean: float = 0, deviation: float = 16) -> Array:
@@ -53,14 +53,18 @@ class IntegerFills(Fills):
         high = self._ends[1]
         return self._near(high - 7, high)
 
+    def exhaustive(self) -> Array:
+        clipped: Array = np.clip(super().exhaustive(), *self._ends)
+        return clipped
+
     def ties(self) -> Array:
         return self._near(-1, 2)
 
     @property
     def _ends(self) -> tuple[int, int]:
         limits = np.iinfo(self.dtype)
-        low, stop = self.domain.integers or (limits.min, limits.max + 1)
-        return max(low, limits.min), min(stop - 1, limits.max)
+        low, high = self.domain.limits or (limits.min, limits.max)
+        return math.ceil(max(low, limits.min)), math.floor(min(high, limits.max))
 
     def _between(self, low: int, high: int) -> Array:
         data: Array = self.rng.integers(low, high, self.shape, self.dtype, endpoint=True)
@@ -75,7 +79,7 @@ class IntegerFills(Fills):
 
     def _shifted(self, shape: tuple[int, int]) -> Array:
         shift = self.rng.integers(max(self._ends[1].bit_length(), 1), size=shape)
-        shifted: Array = self.uniform() >> shift.astype(self.dtype)
+        shifted: Array = self._between(*self._ends) >> shift.astype(self.dtype)
         return shifted
 
     def _background(self) -> Array:

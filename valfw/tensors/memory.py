@@ -15,6 +15,7 @@ PAGE = mmap.PAGESIZE
 BAND = max(16 << 10, PAGE)
 _KEPT_BYTES = 64 << 20
 _KEPT_ARENAS = 256
+_SHARED_BYTES = 4 << 20
 
 _mprotect = ctypes.CDLL(None, use_errno=True).mprotect
 _mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
@@ -38,11 +39,18 @@ class _Arena:
             raise OSError(ctypes.get_errno(), "mprotect failed")
 
 
-_arenas: OrderedDict[tuple[int, int], _Arena] = OrderedDict()
+# A backend's name, and the place of a tensor among those of one call.
+Slot = tuple[str, int]
+_arenas: OrderedDict[tuple[Slot, int], _Arena] = OrderedDict()
 
 
-def _arena(slot: int, size: int) -> _Arena:
-    """Mapping memory costs more than a small case does, so recent arenas are kept."""
+def _arena(slot: Slot, size: int) -> _Arena:
+    """Mapping memory costs more than a small case does, so recent arenas are kept.
+
+    Each backend has its own, where a thread that it leaves running can harm no other.
+    """
+    if size > _SHARED_BYTES:  # too dear to map for each backend
+        slot = "", slot[1]
     if (slot, size) not in _arenas:
         kept = size + sum(length for _, length in _arenas)
         # Those of the same size are likely to be this case's other tensors.
@@ -58,7 +66,7 @@ def _arena(slot: int, size: int) -> _Arena:
 class Guarded:
     """One tensor's allocation. Every byte of it that is not the tensor's holds a known pattern."""
 
-    def __init__(self, slot: int, info: TensorInfo, layout: Geometry, aligned: bool) -> None:
+    def __init__(self, slot: Slot, info: TensorInfo, layout: Geometry, aligned: bool) -> None:
         """Tensors that are in use together need different slots."""
         self.info, self.layout = info, layout
         width = info.dtype.itemsize

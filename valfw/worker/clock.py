@@ -1,6 +1,6 @@
-"""The deadline of the kernel call in progress, in memory that both processes see.
+"""What the worker is doing and by when it must be done, in memory that both processes see.
 
-The runner's process sets it, and the parent enforces it: a hung kernel may hold the GIL.
+The worker sets the deadline, and the parent enforces it: a hung kernel may hold the GIL.
 """
 
 import mmap
@@ -9,10 +9,13 @@ import sys
 import threading
 import time
 from types import FrameType
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-_LAYOUT = struct.Struct("dd8s")
+from valfw.model.failure import Fence, Phase
+
+_LAYOUT = struct.Struct("ddBB?")
 SIZE = _LAYOUT.size
+_PHASES, _FENCES = get_args(Phase), get_args(Fence)
 _COMPILERS = (
     "numba/core/compiler",
     "numba/core/dispatcher",
@@ -27,40 +30,48 @@ _COMPILERS = (
 
 
 class Reading(NamedTuple):
-    # 0 while no kernel runs.
+    # 0 while it is idle.
     deadline: float
     limit: float
-    # Where a protected page lies: "before", "after" or "".
-    fence: str
+    phase: Phase
+    # Where a protected page lies.
+    fence: Fence
+    first_call: bool
 
 
 class Clock:
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int = -1) -> None:
+        """Without a descriptor nobody else sees it, and so nothing is enforced."""
         self._shared = mmap.mmap(descriptor, SIZE)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def read(self) -> Reading:
-        deadline, limit, fence = _LAYOUT.unpack(self._shared[:])
-        return Reading(deadline, limit, fence.rstrip(b"\0").decode())
+        deadline, limit, phase, fence, first_call = _LAYOUT.unpack(self._shared[:])
+        return Reading(deadline, limit, _PHASES[phase], _FENCES[fence], first_call)
 
-    def start(self, limit: float, grace: float, fence: str) -> None:
-        self._shared[:] = _LAYOUT.pack(time.monotonic() + limit + grace, limit, fence.encode())
+    def start(
+        self, phase: Phase, limit: float, grace: float = 0, fence: Fence = "", first: bool = False
+    ) -> None:
+        deadline = time.monotonic() + limit + grace
+        state = _LAYOUT.pack(deadline, limit, _PHASES.index(phase), _FENCES.index(fence), first)
+        with self._lock:
+            self._shared[:] = state
 
     def stop(self) -> None:
         with self._lock:
             self._shared[:] = bytes(SIZE)
 
     def spare_compilers(self) -> None:
-        """Start a thread that holds the deadline off while the kernel is being compiled."""
+        """Start a thread that holds the deadline off while a kernel is being compiled."""
         main = threading.get_ident()
 
         def watch() -> None:
             while True:
                 time.sleep(0.1)
                 with self._lock:
-                    deadline, limit, fence = self.read()
-                    if deadline and _compiling(sys._current_frames().get(main)):
-                        self.start(limit, 1.0, fence)
+                    now = self.read()
+                    if now.deadline and _compiling(sys._current_frames().get(main)):
+                        self.start(now.phase, now.limit, 1.0, now.fence, now.first_call)
 
         threading.Thread(target=watch, daemon=True).start()
 

@@ -8,25 +8,30 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from valfw import redefinition
 from valfw.backends.base import Backend
 from valfw.errors import Unavailable, UsageError, raised, suggest
 from valfw.names import BUILTIN_BACKENDS
+from valfw.operators.registry import builtin_only
 
 
-def load(source: str, names: list[str]) -> list[Backend]:
-    """The backends of a built-in name, a file or a module. `names` are others it might mean."""
-    if source in BUILTIN_BACKENDS:
-        source = f"valfw.kernels.{source}"
+def load(source: str, names: list[str]) -> ModuleType:
+    """A built-in backend's name, a file or a module. `names` are others that it might mean."""
     try:
-        module = _file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
-    except Unavailable:
+        if source in BUILTIN_BACKENDS:
+            with builtin_only():
+                return importlib.import_module(f"valfw.kernels.{source}")
+        with redefinition.loading():
+            return (
+                _file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
+            )
+    except (Unavailable, KeyboardInterrupt):
         raise
     except BaseException as error:
         if isinstance(error, ModuleNotFoundError) and f"{source}.".startswith(f"{error.name}."):
             hint = suggest(source, [*BUILTIN_BACKENDS, *names])
             raise UsageError(f"no backend, file or module is named {source!r}{hint}") from None
         raise explained(source, error) from None
-    return backends_in(module)
 
 
 def installed() -> list[Backend]:

@@ -1,17 +1,19 @@
-"""The runner's process: it answers its parent's calls on a Worker, one at a time."""
+"""The worker's process: it answers its parent's calls, one at a time."""
 
 import ctypes
 import faulthandler
 import gc
 import os
+import pickle
 import resource
 import signal
 import sys
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from valfw.errors import ValfwError
+from valfw.errors import BadRow, UsageError, ValfwError, raised
 from valfw.worker.clock import Clock
 
 _PR_SET_PDEATHSIG = 1
@@ -22,31 +24,42 @@ def main(socket: int, shared: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected here
     faulthandler.enable(all_threads=False)
+    # The parent interrupts before it kills, even in a background job, which ignores SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    faulthandler.register(signal.SIGINT, all_threads=False, chain=True)
     os.set_inheritable(socket, False)
-    connection, clock = Connection(socket), Clock(shared)
+    clock = Clock(shared)
     clock.spare_compilers()
+    with suppress(EOFError, BrokenPipeError, ConnectionResetError, KeyboardInterrupt):
+        _serve(Connection(socket), clock)
 
+
+def _serve(connection: Connection, clock: Clock) -> None:
     from valfw.worker.worker import Worker
 
-    settings, host = connection.recv(), None
-    while not (host and host.broken):
-        try:
-            method, arguments = connection.recv()
-        except EOFError:
-            return
+    # A descriptor of its own, since a kernel may redirect or close the usual ones.
+    log, process = os.dup(1), os.getpid()
+    settings, worker = connection.recv_bytes(), None
+    while not (worker and worker.broken):
+        request, method, arguments = connection.recv()
         result: Any
         try:
-            if not host:
-                host = Worker(settings, clock)
+            if not worker:
+                worker = Worker(pickle.loads(settings), clock)
                 gc.freeze()  # what the imports made is never garbage
-            result = getattr(host, method)(*arguments)
+            result = getattr(worker, method)(*arguments)
         except ValfwError as error:
             result = error
+        except SystemExit as error:
+            result = BadRow(f"the reference failed: {raised(error)}")
         except Exception:
-            result = RuntimeError(f"valfw itself failed:\n{traceback.format_exc()}")
-        sys.stdout.flush()
+            result = UsageError(f"valfw itself failed:\n{traceback.format_exc()}")
+        if os.getpid() != process:  # a fork, of a reference or an import
+            os._exit(0)
+        clock.stop()
         # Output goes to a file, so how far it has got tells the parent which part is this call's.
-        connection.send((result, os.lseek(1, 0, os.SEEK_CUR), bool(host and host.broken)))
+        printed = os.lseek(log, 0, os.SEEK_CUR)
+        connection.send((request, result, printed, bool(worker and worker.broken)))
 
 
 if __name__ == "__main__":

@@ -1,63 +1,76 @@
-"""Describes the backends and executes cases. It normally lives in the runner's process."""
+"""Describes the backends and executes cases. It normally lives in a process of its own."""
 
 import platform
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+import traceback
+from collections import Counter
+from contextlib import suppress
 from importlib import metadata
 
 import numpy as np
 
 from valfw.backends.base import Backend
-from valfw.errors import BadRow, Failed, Refused, Unavailable, Unsupported, UsageError
+from valfw.errors import (
+    BadRow,
+    CannotStart,
+    Failed,
+    NoBackend,
+    Refused,
+    Unavailable,
+    Unsupported,
+    UsageError,
+    ValfwError,
+    text_of,
+)
 from valfw.fixtures.registry import FIXTURES
-from valfw.fixtures.run import checked_outputs
 from valfw.harness.context import CaseContext
+from valfw.harness.data import data_for, forget_data, infer_outputs, reference_outputs
 from valfw.harness.description import Description
-from valfw.model.case import Case, Outcome, Row
-from valfw.model.catalog import BackendInfo, Catalog, Inferred
+from valfw.model.case import Bound, Case, Outcome, Row
+from valfw.model.catalog import BackendInfo, Capabilities, Catalog, Effort, Inferred
+from valfw.model.failure import Failure, Remark
+from valfw.names import BUILTIN_BACKENDS, ERROR
 from valfw.operators.registry import all_operators
 from valfw.settings import DEFAULT_BACKENDS, Settings
 from valfw.tensors.dtypes import name_of
+from valfw.worker import effort
 from valfw.worker.backend_registry import BackendRegistry
 from valfw.worker.clock import Clock
+from valfw.worker.watch import CaseWatch, patience
 
-# The limit on a call when none is set: enough for a loop in plain Python.
-_SECONDS, _SECONDS_AN_ELEMENT = 15.0, 50e-6
-# Drivers compile on a first launch, where the clock cannot see it.
-_FIRST_CALL_GRACE = 2.0
+# After so many waits in vain, a backend's threads are taken to be meant to stay.
+_WAITS_FOR_THREADS = 3
+_BYTES_AN_OUTPUT = 200
 
 
 class Worker:
     def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
-        self._settings, self._clock = settings, clock
-        self.backends = BackendRegistry((*settings.modules, *settings.backends))
+        """Without a `clock` it runs in the caller's process, which a stray read must not end."""
+        self._settings, self._clock, self._isolated = settings, clock or Clock(), bool(clock)
+        self.backends = BackendRegistry(settings, self._clock)
+        self.operators = all_operators()
+        if settings.make_backend:
+            [backend] = self.backends.named.values()
+            self.operators = {name: kernel.operator for name, kernel in backend._kernels.items()}
         self._first_cases: dict[tuple[object, ...], Case] = {}
+        self._waits: Counter[str] = Counter()
         # Set once a device can no longer be used, so that the process must be replaced.
         self.broken = False
 
     def catalog(self) -> Catalog:
-        backends, unavailable = {}, {}
+        backends: dict[str, BackendInfo] = {}
+        unavailable = {}
         for source in self._settings.backends or DEFAULT_BACKENDS:
-            if source == "contract":
-                backends[source] = BackendInfo(source, source, {})
-                continue
             try:
-                for backend in self.backends.load(source):
-                    offers = {name: kernel.offer for name, kernel in backend._kernels.items()}
-                    device, known = self.backends.start(backend), backend._known
-                    backends[backend.name] = BackendInfo(
-                        backend.name, source, offers, device, known
-                    )
+                backends |= self._backends_of(source)
             except Unavailable as error:
                 if self._settings.backends:
-                    raise UsageError(f"the backend {source} cannot start: {error}") from None
+                    raise CannotStart(source, str(error)) from None
                 unavailable[source] = str(error)
         if not backends:
-            raise UsageError(f"no valfw.Backend is defined in {', '.join(self._settings.backends)}")
+            raise NoBackend(f"no valfw.Backend is defined in {', '.join(self._settings.backends)}")
         return Catalog(
-            operators={name: operator.signature for name, operator in all_operators().items()},
+            operators={name: operator.signature for name, operator in self.operators.items()},
             fixtures={name: fixture.info for name, fixture in FIXTURES.items()},
             backends=backends,
             unavailable=unavailable,
@@ -66,58 +79,123 @@ class Worker:
             definers=tuple(self.backends.definers),
         )
 
+    def _backends_of(self, source: str) -> dict[str, BackendInfo]:
+        if source == "contract":
+            return {source: BackendInfo(source, source, {})}
+        loaded = self.backends.load(source)
+        if not loaded and source not in self.backends.definers:
+            raise NoBackend(f"no valfw.Backend is defined in {source}, nor an operator or fixture")
+        return {
+            backend.name: BackendInfo(
+                backend.name,
+                source,
+                self._kernels(backend, source),
+                self.backends.start(backend),
+                backend._known,
+            )
+            for backend in loaded
+        }
+
+    def _kernels(self, backend: Backend, source: str) -> dict[str, Capabilities]:
+        """Those of a built-in operator that the project hides are left out."""
+        kernels = {}
+        for name, kernel in backend._kernels.items():
+            current = self.operators[name].signature.source
+            if kernel.operator.signature.source == current:
+                kernels[name] = kernel.capabilities
+            elif source not in BUILTIN_BACKENDS:
+                raise UsageError(
+                    f"the backend {backend.name} has a kernel for the built-in {name}, which "
+                    f"{current} then hides; define an operator before its kernels"
+                )
+        return kernels
+
     def infer(self, operator: str, row: Row) -> Inferred:
         """Raises BadRow if the row breaks a rule."""
-        description = Description(all_operators()[operator], row)
+        description = self._describe(operator, row)
         try:
-            infos = [*description.inputs, *checked_outputs(description, description.infer())]
+            with np.errstate(all="ignore"):
+                tensors = description.inputs | description.runnable_outputs(
+                    infer_outputs(description)
+                )
         except Refused as error:
             raise _invalid(error) from None
-        tensors = dict(zip(description.operator.signature.tensors, infos, strict=True))
         shapes = {name: info.shape for name, info in tensors.items()}
         return Inferred(shapes, {name: name_of(info.dtype) for name, info in tensors.items()})
+
+    def effort(self, operator: str, row: Row) -> Effort:
+        """Raises BadRow if the row breaks a rule, or the reference does not take it."""
+        description = self._describe(operator, row)
+        if description.signature.builtin:  # its outputs tell, and there is no need to run it
+            outputs = description.declared_outputs() or {}
+            return Effort(_BYTES_AN_OUTPUT * sum(info.size for info in outputs.values()), 0)
+        forget_data()
+        try:
+            with np.errstate(all="ignore"):
+                return effort.measure(lambda: reference_outputs(description))
+        except Refused as error:
+            raise BadRow(f"the operator requires that {error}") from None
+
+    def rehearse(self, case: Case) -> None:
+        """Run the reference as the case would, without the kernel: does the process survive?"""
+        kernel = self.backends.started(case.backend)._kernels[case.operator]
+        with suppress(ValfwError), np.errstate(all="ignore"):
+            data = data_for(self._describe(case.operator, case.row), case.seed, kernel.limits)
+            data.second  # noqa: B018  (evaluated on first use)
+
+    def _describe(self, operator: str, row: Row) -> Description:
+        description = Description(self.operators[operator], row)
+        elements = sum(info.size for info in description.inputs.values())
+        self._clock.start("reference", patience(self._settings.timeout, elements))
+        return description
 
     def execute(self, case: Case, reraise: bool = False) -> Outcome:
         """Raises BadRow. With `reraise`, a kernel's exception gets through, for the debugger."""
         backend = None if case.backend == "contract" else self.backends.started(case.backend)
-        kernel = backend._kernels[case.operator] if backend else None
         # Each set of dtypes may be compiled on its first call.
         dtypes = (value for column, value in case.row.items() if column.endswith("dtype"))
-        first = self._first_cases.setdefault((backend, case.operator, *dtypes), case)
-        watch = partial(self._watch, case, backend, _FIRST_CALL_GRACE * (first is case))
-        trial = CaseContext(
-            case, all_operators()[case.operator], backend, kernel, watch, self._settings.save
+        first = self._first_cases.setdefault((backend, case.operator, *dtypes), case) is case
+        watch = CaseWatch(self._clock, case.timeout, self.backends.state(backend), first)
+        context = CaseContext(
+            case,
+            self.operators[case.operator],
+            backend,
+            backend._kernels[case.operator] if backend else None,
+            watch,
+            fences=self._isolated,
+            save=self._settings.save,
         )
+        outcome = self._outcome(context, reraise)
+        if self._isolated and self._waits[case.backend] < _WAITS_FOR_THREADS:
+            self._waits[case.backend] += not watch.join_threads()
+        return outcome
+
+    def _outcome(self, context: CaseContext, reraise: bool) -> Outcome:
         try:
             with np.errstate(all="ignore"):
-                return FIXTURES[case.fixture].execute(trial)
+                return FIXTURES[context.case.fixture].execute(context)
         except Refused as error:
             raise _invalid(error) from None
         except Unsupported as why:
-            return Outcome("skipped", message=str(why) or "unsupported")
-        except Failed as failure:
-            if reraise and failure.check == "exception" and failure.__cause__:
-                raise failure.__cause__ from None
-            if backend and failure.check == "exception":
-                try:
-                    trial.call(backend.synchronize)
-                except (Failed, Unsupported):
-                    self.broken = True
-            return Outcome("failed", failure.check, str(failure), **failure.details)  # type: ignore[arg-type]
+            return Outcome("skipped", reason=text_of(why) or "unsupported")
+        except Failed as error:
+            if error.failure.check == "exception":
+                if reraise and error.__cause__:
+                    raise error.__cause__ from None
+                self._check_device(context)
+            return Outcome("failed", error.failure, bound=error.bound or Bound())
+        except ValfwError:
+            raise
+        except Exception:
+            text = f"valfw itself failed, so the kernel was not judged:\n{traceback.format_exc()}"
+            return Outcome("failed", Failure(ERROR, Remark(text)))
 
-    @contextmanager
-    def _watch(
-        self, case: Case, backend: Backend | None, grace: float, elements: int, fence: str
-    ) -> Iterator[None]:
-        if self._clock:
-            limit = case.timeout or _SECONDS + round(_SECONDS_AN_ELEMENT * elements)
-            self._clock.start(limit, grace, fence)
+    def _check_device(self, context: CaseContext) -> None:
         try:
-            with self.backends.modes(backend):
-                yield
-        finally:
-            if self._clock:
-                self._clock.stop()
+            if context.backend:
+                context.call(context.backend.synchronize)
+        except (Failed, Unsupported):
+            self.broken = True
 
 
 def _invalid(error: Refused) -> BadRow:

@@ -14,8 +14,8 @@ _VECTOR_BYTES = 16
 
 def faults(stock: Stock) -> Iterator[Fault]:
     signature = stock.operator.signature
-    for i, name in enumerate(signature.inputs):
-        yield _misplaced(f"strides of {name} ignored", _strided, _as_dense, only=i)
+    for name in signature.inputs:
+        yield _misplaced(f"strides of {name} ignored", _strided, _as_dense, only=name)
     for i, name in enumerate(signature.outputs):
         yield _dense_output(name, i)
     yield _misplaced("negative stride ignored", lambda a: _has_stride(a, -1), _as_dense)
@@ -29,10 +29,11 @@ def _misplaced(
     name: str,
     affects: Callable[[Array], bool],
     read: Callable[[Array], Array],
-    only: int | None = None,
+    only: str | None = None,
 ) -> Fault:
     def affected(call: Call) -> list[bool]:
-        return [only in (None, i) and a.size > 0 and affects(a) for i, a in enumerate(call.inputs)]
+        pairs = zip(call.input_names, call.inputs, strict=True)
+        return [only in (None, name) and a.size > 0 and affects(a) for name, a in pairs]
 
     def does(call: Call) -> None:
         seen = [read(a) if hit else a for a, hit in zip(call.inputs, affected(call), strict=True)]

@@ -1,15 +1,15 @@
 """Kernels that ignore an attribute."""
 
-import typing
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from valfw.audit.call import Call
 from valfw.audit.fault import Fault
 from valfw.audit.remedies import ORDINARY, Stock, with_column
-from valfw.names import DTYPES
+from valfw.generation.choices import choices
 from valfw.tensors.dtypes import round_to
 
 
@@ -26,7 +26,7 @@ def _ignored(stock: Stock, name: str) -> Fault:
     operator = stock.operator
     attribute = operator.signature.attributes[name]
     written = stock.rows[0][name] if attribute.required else attribute.default
-    fixed = operator.complete({name: written})[name]
+    fixed = operator.parameters[name].argument(written)
 
     def differs(value: Any) -> bool:
         return (value is None) != (fixed is None) or bool(value != fixed)
@@ -39,10 +39,12 @@ def _ignored(stock: Stock, name: str) -> Fault:
             [round_to(r, fixed) for r in results] if isinstance(fixed, np.dtype) else results
         )
 
-    others = _others(written, attribute.type)
+    guesses = choices(name, replace(attribute, choices=(), default=written, required=False))
+    others = [value for value in [*attribute.choices, *guesses] if value != written]
+    used = (stock.space.bind(row).attributes[name] for row in stock.rows)
     # Without another value, nothing can show whether the attribute matters.
-    untried = not any(differs(operator.complete(row)[name]) for row in stock.rows) and not any(
-        stock.valid(stock.rows[0] | {name: value}) for value in others
+    untried = all(value == written for value in used) and not any(
+        stock.changed(stock.rows[0], name, value) for value in others
     )
     return Fault(
         f"attribute {name} ignored",
@@ -52,22 +54,3 @@ def _ignored(stock: Stock, name: str) -> Fault:
         unless="no value of it changes a result",
         hint=f"add rows in which {name} is not {written!r}" if untried else "",
     )
-
-
-def _others(value: Any, kind: Any) -> list[Any]:
-    """Values to try. Those of the wrong type, or that break a rule, are dropped later."""
-    if kind == "dtype":
-        others: list[Any] = [*DTYPES]
-    elif typing.get_origin(kind) is typing.Literal:
-        others = [*typing.get_args(kind)]
-    elif isinstance(value, bool):
-        others = [not value]
-    elif isinstance(value, int):
-        others = [value + 1, 2 * value, value - 1, 0, 3]
-    elif isinstance(value, float):
-        others = [0.5, 2 * value, value + 1]
-    elif isinstance(value, list | tuple) and all(isinstance(v, int | float) for v in value):
-        others = [[v + 1 for v in value], [*value[::-1]], [v - 1 for v in value], [0]]
-    else:
-        others = [0.5, 1, True, [0]] if value is None else []
-    return [other for other in others if other != value]

@@ -16,6 +16,8 @@ HINT = "add a row whose results are not empty, and tighten check= or bound= if t
 
 
 def faults(stock: Stock) -> Iterator[Fault]:
+    signature = stock.operator.signature
+
     def always(name: str, does: Callable[[Call], object], returns: bool = False) -> Fault:
         return Fault(name, _ordinary, does, ORDINARY, hint=HINT, returns=returns)
 
@@ -28,17 +30,19 @@ def faults(stock: Stock) -> Iterator[Fault]:
     )
     yield always("last element unwritten", _skip_last)
     yield always("output read first", _accumulate)
-    yield always("input changed", _change_input)
+    if set(signature.inputs) - set(signature.mutates):
+        yield always("input changed", _change_input)
     why = "no input matches the output"
     yield Fault("output cleared, in place", lambda call: call.in_place, _clear_first, IN_PLACE, why)
     yield always("stale result replayed", _replaying())
     why = "the output has one size"
     yield Fault("stale plan of the first size", _ordinary, _planning(), sized("Sizes", (37,)), why)
     yield always("race changes a last bit", _racing())
-    yield always("wrong dtype", _other_dtype, returns=True)
-    yield always("wrong shape", lambda call: [r[None] for r in _unrounded(call)], returns=True)
-    for i, name in enumerate(stock.operator.signature.outputs):
-        yield always(f"constant {name}", _zeroing(i))
+    if signature.outputs:
+        yield always("wrong dtype", _other_dtype, returns=True)
+        yield always("wrong shape", lambda call: [r[None] for r in _unrounded(call)], returns=True)
+    for name in signature.results:
+        yield always(f"constant {name}", _zeroing(name))
 
 
 def _ordinary(call: Call) -> bool:
@@ -64,7 +68,8 @@ def _accumulate(call: Call) -> None:
 
 def _change_input(call: Call) -> None:
     call.write()
-    bits(call.inputs[0]).flat[0] ^= 1
+    for name in [name for name in call.input_names if name not in call.signature.mutates][:1]:
+        bits(call.tensors[name]).flat[0] ^= 1
 
 
 def _clear_first(call: Call) -> None:
@@ -103,19 +108,20 @@ def _racing() -> Callable[[Call], None]:
     return does
 
 
-def _unrounded(call: Call) -> tuple[Array, ...]:
-    return call.operator.evaluate(call.values(), call.attributes)
+def _unrounded(call: Call) -> list[Array]:
+    results = call.operator.evaluate(call.named(), call.attributes)
+    return [call.physical(name, results[name]) for name in call.signature.outputs]
 
 
 def _other_dtype(call: Call) -> list[Array]:
-    dtype = np.float32 if call.inputs[0].dtype == np.float64 else np.float64
-    names = call.operator.signature.outputs
-    return [call.physical(n, r).astype(dtype) for n, r in zip(names, _unrounded(call), strict=True)]
+    dtype = np.float32 if call.lead.dtype == np.float64 else np.float64
+    return [result.astype(dtype) for result in _unrounded(call)]
 
 
-def _zeroing(i: int) -> Callable[[Call], None]:
+def _zeroing(name: str) -> Callable[[Call], None]:
     def does(call: Call) -> None:
         call.write()
-        call.outputs[i][...] = 0
+        if name in call.tensors:
+            call.tensors[name][...] = 0
 
     return does

@@ -10,9 +10,10 @@ from valfw.audit.narrow import shortened, with_narrow_sums
 from valfw.audit.remedies import Stock, precise
 from valfw.bounds.precision import Precision
 from valfw.compare.reference_result import ReferenceResult
+from valfw.harness.data import data_for
 from valfw.harness.description import Description
 from valfw.names import DTYPES, FLOATS
-from valfw.operators.contract import widened
+from valfw.operators.operator import widened
 from valfw.tensors.dtypes import BY_NAME, is_float, name_of
 
 # Significant bits of the next type below the one that a kernel must work in.
@@ -36,36 +37,35 @@ def faults(stock: Stock) -> Iterator[Fault]:
 
 
 def _is(dtype: str) -> Callable[[Call], bool]:
-    return lambda call: call.inputs[0].dtype == BY_NAME[dtype]
+    return lambda call: call.lead.dtype == BY_NAME[dtype]
 
 
 def _narrow_inputs(call: Call) -> None:
-    digits = _NARROW[name_of(call.inputs[0].dtype)]
+    digits = _NARROW[name_of(call.lead.dtype)]
     values = [shortened(widened(a), digits) if is_float(a.dtype) else a for a in call.values()]
     call.write(call.answer(values))
 
 
 def _narrow_sums(call: Call) -> None:
-    digits = _NARROW[name_of(call.inputs[0].dtype)]
-    results = with_narrow_sums(call.operator, call.values(), call.attributes, digits)
+    digits = _NARROW[name_of(call.lead.dtype)]
+    results = with_narrow_sums(call.operator, call.named(), call.attributes, digits)
     call.write(call.stored(results) if results else ())
 
 
 def _has_sums(stock: Stock, dtype: str) -> bool:
     description = Description(stock.operator, stock.by_dtype[dtype])
-    inputs = [np.zeros(info.shape, info.dtype) for info in description.inputs]
+    inputs = data_for(description, seed=0).first.inputs
     return bool(with_narrow_sums(stock.operator, inputs, description.attributes, _NARROW[dtype]))
 
 
 def _just_outside(call: Call) -> None:
     """The largest result that has a bound misses it by one step."""
-    answer = ReferenceResult(call.operator, call.values(), call.attributes)
-    widths = {a.itemsize for a in (*call.inputs, *call.outputs) if is_float(a.dtype)}
+    reference = ReferenceResult(call.operator, call.named(), call.attributes)
+    precision = Precision.of([array.dtype for array in call.tensors.values()])
     results = call.answer()
-    for i, (name, result) in enumerate(zip(call.operator.signature.outputs, results, strict=True)):
-        dtype = result.dtype
-        expected = answer.expected(i, dtype, "auto", Precision(double=widths == {8}))
-        _, high = expected.limits(np.arange(result.size))
+    for name, result in zip(call.output_names, results, strict=True):
+        dtype = np.dtype(np.uint8) if result.dtype == np.bool_ else result.dtype
+        _, high = reference.expected(name, dtype, "auto", precision).limits(np.arange(result.size))
         if is_float(dtype):
             beyond = high.astype(dtype)
             above = np.nextafter(beyond, np.array(np.inf, dtype))
@@ -74,7 +74,7 @@ def _just_outside(call: Call) -> None:
         else:
             beyond, usable = (high + 1).astype(dtype), high < np.iinfo(dtype).max
         if usable.any():
-            worst = np.where(usable, np.abs(high), -1).argmax()
+            worst = np.where(usable, np.abs(high.astype(np.float64)), -1).argmax()
             logical = call.logical(name, result)
             logical[np.unravel_index(worst, logical.shape)] = beyond[worst]
     call.write(results)

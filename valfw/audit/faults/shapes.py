@@ -69,7 +69,7 @@ def _cut_short(
 
 
 def _has_one(axes: slice) -> Callable[[Call], bool]:
-    return lambda call: 1 in call.inputs[0].shape[axes]
+    return lambda call: 1 in call.lead.shape[axes]
 
 
 def _half(call: Call) -> None:

@@ -8,9 +8,8 @@ import numpy as np
 from valfw.audit.call import Call
 from valfw.audit.fault import Fault
 from valfw.audit.remedies import FILLS, Stock
-from valfw.operators.contract import widened
+from valfw.operators.operator import widened
 from valfw.tensors.dtypes import Array, DType, format_of, is_float
-from valfw.tensors.info import TensorInfo
 
 # Takes an input as float64, its dtype, and the axes that the operator works along.
 _Rule = Callable[[Array, DType, tuple[int, ...]], Any]
@@ -24,7 +23,7 @@ _NO_EFFECT = "no fill makes it change a result"
 def faults(stock: Stock) -> Iterator[Fault]:
     operator = stock.operator
     copy = "the operator does no arithmetic" if operator.exact else ""
-    no_rows = "the operator is elementwise" if operator.elementwise else ""
+    no_rows = "the operator is elementwise" if operator.signature.elementwise else ""
     unsigned = "" if operator.signed_zero else "the sign of zero does not count"
 
     yield _misread("overflow at large values", _large, np.nan, copy)
@@ -50,12 +49,10 @@ def _misread(name: str, where: _Rule, instead: _Rule | float, ruled_out: str = "
     """It computes with other values in some places of its float inputs."""
 
     def floats(call: Call) -> Iterator[tuple[int, tuple[Array, DType, tuple[int, ...]]]]:
-        operator, values = call.operator, call.values()
-        infos = [TensorInfo(array.shape, array.dtype) for array in values]
-        described = operator.describe(infos, call.attributes)
-        for i, (tensor, array) in enumerate(zip(operator.signature.inputs, values, strict=True)):
-            if is_float(array.dtype) and array.size and tensor not in operator.signature.own_fills:
-                axes, rank = operator.domain(tensor, described).axes, array.ndim
+        for i, (tensor, array) in enumerate(call.named().items()):
+            if is_float(array.dtype) and array.size and call.signature.specs[tensor].varied:
+                domain = call.operator.values[tensor].domain(call.description.binding)
+                axes, rank = domain.axes, array.ndim
                 along = tuple({axis % rank for axis in axes if -rank <= axis < rank})
                 yield i, (widened(array), array.dtype, along)
 
@@ -108,31 +105,35 @@ def _negative(x: Array, _: object, axes: tuple[int, ...]) -> Any:
 def _selects(call: Call) -> bool:
     """Floats go in and indices may come out."""
     integers = any(not is_float(out.dtype) for out in call.outputs)
-    return integers and is_float(call.inputs[0].dtype) and not call.operator.elementwise
+    return integers and is_float(call.lead.dtype) and not call.operator.signature.elementwise
 
 
 def _last_wins(call: Call) -> None:
-    first, *others = call.values()
-    x = widened(first)
-    if first.itemsize < 8:  # a ramp below its precision orders equal values, and no others
-        x = x * (1 + np.sign(x) * np.linspace(0, 2.0**-28, x.size).reshape(x.shape))
-    call.write(call.answer([np.asarray(x), *others]))
+    def ramped(values: Array) -> Array:
+        """A ramp below the precision of the values orders equal ones, and no others."""
+        x = widened(values)
+        ramp: Array = np.sign(x) * np.linspace(0, 2.0**-28, x.size).reshape(x.shape)
+        return x * (1 + ramp) if values.itemsize < 8 else x
+
+    call.write(call.answer(call.with_lead(ramped)))
 
 
 def _rounds(call: Call) -> bool:
-    x, out = call.inputs[0], call.outputs[0]
+    x, out = call.lead, call.outputs[0]
     narrows = not is_float(out.dtype) or (call.operator.exact and out.itemsize < x.itemsize)
     return narrows and is_float(x.dtype) and x.shape == out.shape
 
 
 def _away(call: Call) -> None:
-    first, *others = call.values()
-    x = first.astype(np.float64 if first.itemsize == 8 else np.float32)
-    call.write(call.answer([np.asarray(np.nextafter(x, 2 * x)), *others]))
+    def nudged(values: Array) -> Array:
+        x = values.astype(np.float64 if values.itemsize == 8 else np.float32)
+        return np.asarray(np.nextafter(x, 2 * x))
+
+    call.write(call.answer(call.with_lead(nudged)))
 
 
 def _wrapped(array: Array) -> Array:
-    if not is_float(array.dtype):
+    if array.dtype.kind in "iu":
         limits = np.iinfo(array.dtype)
         array[array == limits.max] = limits.min
     return array

@@ -49,6 +49,10 @@ def _put_along_axis(x: Any, indices: Any, values: Any, axis: int) -> None:
     x[np.unravel_index(places, x.shape)] = values
 
 
+def _copy_to(target: Any, source: Any, casting: str = "same_kind", where: Any = True) -> None:
+    target[...] = source if where is True else np.where(where, source, target)
+
+
 def _broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
     shape = np.broadcast_shapes(*map(np.shape, arrays))
     return tuple(np.broadcast_to(array, shape) for array in arrays)
@@ -143,6 +147,7 @@ FUNCTIONS.update(
         sliding_window_view: partial(_rearrange, sliding_window_view),
         np.empty_like: partial(_fresh, np.zeros_like),
         np.full_like: _full_like,
+        np.copyto: _copy_to,
         np.put_along_axis: _put_along_axis,
         np.broadcast_arrays: _broadcast_arrays,
         np.pad: _pad,

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from valfw.bounds import sums
 from valfw.bounds.interval import Interval, converted
+from valfw.bounds.numpy.notes import note_wrap
 from valfw.bounds.numpy.tracked import Tracked, all_tracked, first_tracked, monotone, substitute
 from valfw.errors import Untracked
 from valfw.tensors.dtypes import Array, is_float
@@ -41,6 +42,7 @@ def accumulate(
         result = Tracked(rule(along, x.interval, _count(x, axis), x.precision), x.precision)
     elif adds or not x.in_doubt():
         result = monotone(along, x)
+        note_wrap(result.interval.value, along(x.interval.floats().value, dtype=None))
     else:
         raise Untracked("it multiplies integers that come from rounded values")
     return result if initial is None else result + initial if adds else result * initial
@@ -121,6 +123,9 @@ def contract(function: Any, *args: Any, **kwargs: Any) -> Any:
     if not floats and not any(x.in_doubt() for x in all_tracked(args)):
         value = np.asarray(function(*substitute(args, Tracked.certain), **kwargs))
         if not is_float(value.dtype):
+            in_floats = substitute(args, lambda x: x.interval.floats().value)
+            if value.dtype != bool and "dtype" not in kwargs:
+                note_wrap(value, function(*in_floats, **kwargs))
             return Tracked(Interval(value, value, value), first.precision)
     dtype = kwargs.pop("dtype", None)
 

@@ -7,13 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from valfw.bounds.interval import Interval, constant, converted, hull, most_terms, opened, real
+from valfw.bounds.interval import (
+    Interval,
+    constant,
+    converted,
+    hull,
+    maybe_rounded,
+    most_terms,
+    opened,
+    real,
+)
+from valfw.bounds.numpy.notes import note_escape, refuse_if_lost
 from valfw.bounds.precision import Precision
 from valfw.errors import Untracked
 from valfw.tensors.dtypes import Array, DType, is_float
 
-# NumPy's functions, and what stands in for them. `tracked_functions` fills it, and
-# `tracked_ufuncs` adds the entry for every `np.ufunc`.
+# NumPy's functions, and what stands in for them. `functions` fills it, and
+# `ufuncs` adds the entry for every `np.ufunc`.
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 # These reach a tracked array through `like=`.
 _CREATING = {np.arange, np.eye, np.full, np.ones, np.zeros}
@@ -27,11 +37,15 @@ Rearrange = Callable[[Array], Any]
 
 
 class Tracked(NDArrayOperatorsMixin):
-    __slots__ = ("_interval", "_origin", "_writable", "precision")
+    __slots__ = ("_interval", "_origin", "_storage", "_writable", "precision")
 
-    def __init__(self, interval: Interval, precision: Precision) -> None:
+    def __init__(
+        self, interval: Interval, precision: Precision, storage: DType | None = None
+    ) -> None:
+        """`storage` is the dtype of the input that this stands for, if the reference updates it."""
         self._interval = interval
         self.precision = precision
+        self._storage = storage
         # For a view: the array that it views, the interval which that had then, and how.
         self._origin: tuple[Tracked, Interval, Rearrange] | None = None
         self._writable = False
@@ -47,6 +61,7 @@ class Tracked(NDArrayOperatorsMixin):
     def lift(self, operand: Any) -> Interval:
         if isinstance(operand, Tracked):
             return operand.interval
+        refuse_if_lost(operand)
         return constant(operand, self.precision)
 
     def certain(self) -> Array:
@@ -57,6 +72,12 @@ class Tracked(NDArrayOperatorsMixin):
             raise Untracked("it branches or indexes on a rounded value")
         return self.interval.value
 
+    def _escaped(self) -> Array:
+        """The same, for code whose use of them cannot be followed."""
+        plain = self.certain()
+        note_escape(plain)
+        return plain
+
     def in_doubt(self) -> bool:
         interval = self.interval
         return not interval.exact and not np.array_equal(interval.low, interval.high)
@@ -66,7 +87,7 @@ class Tracked(NDArrayOperatorsMixin):
         source = self.interval
         result = Tracked(_rearranged(source, how), self.precision)
         if np.may_share_memory(result._interval.value, source.value):
-            result._origin = self, source, how
+            result._origin, result._storage = (self, source, how), self._storage
         return result
 
     def gathered(self, pick: Callable[[Array, Any], Any], index: Any) -> "Tracked":
@@ -107,16 +128,16 @@ class Tracked(NDArrayOperatorsMixin):
         return (self[i] for i in range(len(self)))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
-        return np.array(self.certain(), dtype)
+        return np.array(self._escaped(), dtype)
 
     def __bool__(self) -> bool:
         return bool(truth(self).certain())
 
     def __index__(self) -> int:
-        return int(self.certain())
+        return int(self._escaped())
 
     def __float__(self) -> float:
-        return float(self.certain())
+        return float(self._escaped())
 
     def __getitem__(self, index: Any) -> Any:
         return self.gathered(lambda array, index: array[index], index)
@@ -128,6 +149,8 @@ class Tracked(NDArrayOperatorsMixin):
         index, new = substitute(index, Tracked.certain), self.lift(item)
         if new.value.dtype != self.dtype:
             new = converted(new, self.dtype, self.precision)
+        if self._storage is not None:  # a kernel may read back what it has stored
+            new = maybe_rounded(new, self._storage)
         self._make_writable()
         # Copies, since the item may be a view of this array.
         parts = [np.array(part) for part in _parts(new)]
@@ -158,7 +181,7 @@ class Tracked(NDArrayOperatorsMixin):
         if name in _METHODS:
             return lambda *args, **kwargs: getattr(np, name)(self, *args, **kwargs)
         if name in ("item", "tolist"):
-            return getattr(self.certain(), name)
+            return getattr(self._escaped(), name)
         raise AttributeError(f"it uses ndarray.{name}")
 
     def astype(self, dtype: Any, **_: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from valfw.bounds import pointwise, sums
 from valfw.bounds.interval import Interval, rounded
+from valfw.bounds.numpy.notes import note_wrap
 from valfw.bounds.numpy.tracked import FUNCTIONS, Tracked, stored, substitute, truth
 from valfw.errors import Untracked
 from valfw.tensors.dtypes import Array, is_float
@@ -21,6 +22,12 @@ _REDUCTIONS: dict[tuple[str, str], Any] = {
     ("fmin", "reduce"): np.nanmin,
     ("logical_and", "reduce"): np.all,
     ("logical_or", "reduce"): np.any,
+}
+# Those that can overflow an integer, each with its like for floats.
+_OVERFLOWING: dict[Any, Any] = {
+    **{same: same for same in (np.add, np.subtract, np.multiply, np.square, np.power)},
+    **{same: same for same in (np.negative, np.absolute)},
+    np.left_shift: lambda x, places: x * 2.0**places,
 }
 
 
@@ -61,6 +68,9 @@ def _call(first: Tracked, ufunc: Any, inputs: tuple[Any, ...], kwargs: dict[str,
         inputs = tuple(map(truth, inputs))
     value = ufunc(*(x.interval.value if isinstance(x, Tracked) else x for x in inputs), **kwargs)
     operands = [first.lift(x) for x in inputs]
+    if ufunc in _OVERFLOWING and np.asarray(value).dtype.kind in "iu":
+        in_floats = _OVERFLOWING[ufunc](*(operand.floats().value for operand in operands))
+        note_wrap(np.asarray(value), in_floats)
     if (
         ufunc is np.power
         and isinstance(inputs[1], float)

@@ -1,15 +1,11 @@
 """Arm Compute Library's crop_resize, which is not TensorFlow's."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from valfw.operators.contract import Described, Rule
-from valfw.operators.define import contract
-from valfw.tensors.domain import Domain
+from valfw import TensorInfo, indices, numbers, operator
 from valfw.tensors.dtypes import Array
-from valfw.tensors.info import Shape, TensorInfo
 
 _F32 = np.float32
 
@@ -53,7 +49,7 @@ def _blend(a: Any, b: Any, weight: Array) -> Any:
     return a - weight * a + weight * b
 
 
-def _undefined(
+def _unspecified(
     x: Array,
     boxes: Array,
     box_index: Array,
@@ -69,41 +65,44 @@ def _undefined(
     infinite = np.isinf(a) | np.isinf(b) | np.isinf(c) | np.isinf(d)
     weighed = np.isnan(a) | np.isnan(b) & (across > 0) | np.isnan(c) & (down > 0)
     weighed |= np.isnan(d) & (across > 0) & (down > 0)
-    undefined: Array = (infinite | np.isnan(b) | np.isnan(c) | np.isnan(d)) & ~weighed
-    return undefined
+    unspecified: Array = (infinite | np.isnan(b) | np.isnan(c) | np.isnan(d)) & ~weighed
+    return unspecified
 
 
-def _derive(name: str, d: Described) -> Shape:
-    return (3, 4) if name == "boxes" else d.boxes.shape[:1]
+def _cropped(
+    x: TensorInfo, boxes: TensorInfo, box_index: TensorInfo, *, crop_size: tuple[int, int], **_: Any
+) -> TensorInfo:
+    return TensorInfo((boxes.shape[0], *crop_size, x.shape[3]), "f32")
 
 
-def _domain(name: str, d: Described) -> Domain:
-    if name == "boxes":
-        return Domain(0, 1, span=0.03, ordinary=True)
-    return Domain(span=0.9, axes=(1, 2)) if name == "x" else Domain(integers=(0, d.x.shape[0]))
-
-
-@contract(
-    Rule("rank", "x is (N,H,W,C)", lambda d: d.x.ndim == 4),
-    Rule("empty", "x has no zero dimension", lambda d: d.x.size > 0),
-    Rule(
-        "boxes", "boxes is (B,4) f32", lambda d: d.boxes.shape[1:] == (4,) and d.boxes.dtype == _F32
-    ),
-    Rule(
-        "box_index",
-        "box_index is (B,) i32",
-        lambda d: d.box_index.shape == d.boxes.shape[:1] and d.box_index.dtype == np.int32,
-    ),
-    Rule("crop_size", "each side of the crop is 1 or more", lambda d: min(d.crop_size) >= 1),
-    Rule("method", "method is nearest or bilinear", lambda d: d.method in ("nearest", "bilinear")),
-    Rule("extrapolation", "extrapolation is finite", lambda d: math.isfinite(d.extrapolation)),
-    output=lambda d: TensorInfo((d.boxes.shape[0], *d.crop_size, d.x.shape[3]), "f32"),
-    dtypes=("u8", "u16", "i16", "u32", "i32", "f16", "f32"),
-    controls={"boxes": "f32", "box_index": "i32"},
-    derived=("boxes", "box_index"),
-    derive=_derive,
-    undefined=_undefined,
-    domain=_domain,
+@operator(
+    "crop_resize",
+    shapes={"x": "N H W C", "boxes": "B 4", "box_index": "B"},
+    sizes={"B": 3},
+    dtypes={
+        "x": ["u8", "u16", "i16", "u32", "i32", "f16", "f32"],
+        "boxes": "f32",
+        "box_index": "i32",
+    },
+    values={
+        "x": numbers(span=0.9, along=(1, 2)),
+        "boxes": numbers(usual=(0, 1), span=0.03, finite=True, steers=True),
+        "box_index": indices(below="N"),
+        "crop_size": [(2, 3), (1, 9)],
+        "method": ["nearest"],
+        "extrapolation": [-7.3],
+    },
+    rules={
+        "rank": "x.ndim == 4",
+        "empty": "x.size > 0",
+        "boxes": 'boxes.shape[1:] == [4] and boxes.dtype == "f32"',
+        "box_index": 'box_index.shape == boxes.shape[:1] and box_index.dtype == "i32"',
+        "crop_size": "min(crop_size) >= 1",
+        "method": 'method in ["nearest", "bilinear"]',
+        "extrapolation": "abs(extrapolation) < inf",
+    },
+    infer=_cropped,
+    unspecified=_unspecified,
 )
 def crop_resize(
     x: Any,

@@ -4,28 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from valfw.names import DTYPES
-from valfw.operators.contract import Rule
-from valfw.operators.define import contract, distinct_axes
-from valfw.tensors.domain import Domain
-from valfw.tensors.info import TensorInfo
-
-_COPY: dict[str, Any] = {
-    "dtypes": DTYPES,
-    "exact": True,
-    "symmetric": True,
-    "signed_zero": True,
-    "domain": lambda *_: Domain(span=1),
-}
+from valfw import TensorInfo, numbers, operator
+from valfw.names import NUMBERS
 
 
-@contract(
-    Rule("rank", "x is (N,C,H,W) or (C,H,W)", lambda d: d.x.ndim in (3, 4)),
-    Rule("too_few_groups", "groups is 2 or more", lambda d: d.groups >= 2),
-    Rule("too_many_groups", "groups is less than C", lambda d: d.groups < d.x.shape[-3]),
-    Rule("divisible", "groups divides C", lambda d: d.x.shape[-3] % d.groups == 0),
-    layouts=True,
-    **_COPY,
+@operator(
+    "channel_shuffle",
+    shapes={"x": "... C H W", "out": "... C H W"},
+    sizes={"C": 6, "H": 5, "W": 7},
+    dtypes={"x": NUMBERS, "out": "x"},
+    values={"x": numbers(span=1), "groups": [2, 3]},
+    layouts=["x", "out"],
+    rules={
+        "rank": "x.ndim in [3, 4]",
+        "too_few_groups": "groups >= 2",
+        "too_many_groups": "groups < C",
+        "divisible": "C % groups == 0",
+    },
+    exact=True,
+    signed_zero=True,
 )
 def channel_shuffle(x: Any, *, groups: int) -> Any:
     """With K = C/groups, output channel k*groups + g is input channel g*K + k."""
@@ -33,14 +30,28 @@ def channel_shuffle(x: Any, *, groups: int) -> Any:
     return x[..., [g * size + k for k in range(size) for g in range(groups)], :, :]
 
 
-@contract(
-    Rule(
-        "perm",
-        "perm names each axis of x once",
-        lambda d: len(d.perm) == d.x.ndim and distinct_axes(d.perm, d.x.ndim),
-    ),
-    output=lambda d: TensorInfo([d.x.shape[axis] for axis in d.perm], d.x.dtype),
-    **_COPY,
+def _transposed(x: TensorInfo, *, perm: tuple[int, ...]) -> TensorInfo:
+    return TensorInfo([x.shape[axis] for axis in perm], x.dtype)
+
+
+@operator(
+    "transpose",
+    shapes={"x": "..."},
+    dtypes={"x": NUMBERS},
+    values={
+        "x": numbers(span=1),
+        "perm": [(1, 0), (2, 0, 1), (1, 0, 2), (0, 2, 3, 1), (3, 0, 4, 2, 1), (0,), ()],
+    },
+    rules={
+        "perm": [
+            "len(perm) == x.ndim",
+            "all(-x.ndim <= axis < x.ndim for axis in perm)",
+            "distinct([axis % x.ndim for axis in perm])",
+        ]
+    },
+    infer=_transposed,
+    exact=True,
+    signed_zero=True,
 )
 def transpose(x: Any, *, perm: tuple[int, ...]) -> Any:
     """Axis i of the output is axis perm[i] of x."""

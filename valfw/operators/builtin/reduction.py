@@ -4,29 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from valfw.names import DTYPES, FLOATS
-from valfw.operators.contract import Described, Rule
-from valfw.operators.define import AXES, AXIS, broadcast, contract
-from valfw.tensors.domain import Domain
+from valfw import TensorInfo, numbers, operator
+from valfw.names import FLOATS, NUMBERS
+from valfw.operators.builtin.rules import AXES, AXIS
 from valfw.tensors.dtypes import is_float
-from valfw.tensors.info import TensorInfo
-
-
-def _reduced(x: TensorInfo, axes: tuple[int, ...], keepdims: bool = False) -> list[int]:
-    gone = {axis % x.ndim for axis in axes}
-    return [1 if i in gone else n for i, n in enumerate(x.shape) if keepdims or i not in gone]
 
 
 def _accumulator(x: TensorInfo) -> Any:
     return x.dtype if is_float(x.dtype) else "i32"
 
 
-@contract(
-    AXES,
-    output=lambda d: TensorInfo(_reduced(d.x, d.axes, d.keepdims), _accumulator(d.x)),
-    dtypes=(*FLOATS, "i8", "u8", "i16", "u16"),
-    symmetric=True,
-    domain=lambda _, d: Domain(span=0.75, axes=d.axes),
+def _summed(x: TensorInfo, *, axes: tuple[int, ...], keepdims: bool) -> TensorInfo:
+    gone = {axis % x.ndim for axis in axes}
+    shape = [1 if i in gone else n for i, n in enumerate(x.shape) if keepdims or i not in gone]
+    return TensorInfo(shape, _accumulator(x))
+
+
+@operator(
+    "reduce_sum",
+    shapes={"x": "..."},
+    dtypes=[*FLOATS, "i8", "u8", "i16", "u16"],
+    values={"x": numbers(span=0.75)},
+    rules={"axes": AXES},
+    infer=_summed,
+    wraps=True,
 )
 def reduce_sum(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
     """The sum over `axes`; 0 if they are empty. Integers sum into i32, and wrap."""
@@ -34,36 +35,41 @@ def reduce_sum(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
     return total if is_float(x.dtype) else total.astype(np.int32)
 
 
-@contract(
-    AXIS,
-    Rule("empty_axis", "the axis is not empty", lambda d: d.x.shape[d.axis] > 0),
-    output=lambda d: TensorInfo(_reduced(d.x, (d.axis,)), "i64"),
-    dtypes=DTYPES,
+def _places(x: TensorInfo, *, axis: int) -> TensorInfo:
+    return TensorInfo(_summed(x, axes=(axis,), keepdims=False).shape, "i64")
+
+
+@operator(
+    "argmax",
+    shapes={"x": "..."},
+    dtypes=NUMBERS,
+    values={"x": numbers(span=1)},
+    rules={"axis": AXIS, "empty_axis": "x.shape[axis] > 0"},
+    infer=_places,
     exact=True,
-    domain=lambda _, d: Domain(span=1, axes=(d.axis,)),
 )
 def argmax(x: Any, *, axis: int = -1) -> Any:
     """The index of the first maximum along `axis`, as i64. NaN is the largest."""
     return np.argmax(x, axis=axis).astype(np.int64)
 
 
-def _product(d: Described) -> TensorInfo:
-    batch = np.broadcast_shapes(d.a.shape[:-2], d.b.shape[:-2])
-    return TensorInfo((*batch, d.a.shape[-2], d.b.shape[-1]), _accumulator(d.a))
+def _product(a: TensorInfo, b: TensorInfo) -> TensorInfo:
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    return TensorInfo((*batch, a.shape[-2], b.shape[-1]), _accumulator(a))
 
 
-@contract(
-    Rule("rank", "a and b have rank 2 or more", lambda d: min(d.a.ndim, d.b.ndim) >= 2),
-    Rule("inner", "a is (..., M, K), b is (..., K, N)", lambda d: d.a.shape[-1] == d.b.shape[-2]),
-    Rule(
-        "broadcast",
-        "the batch dimensions broadcast",
-        lambda d: broadcast(d.a.shape[:-2], d.b.shape[:-2]) is not None,
-    ),
-    output=_product,
-    symmetric=True,
-    dtypes=(*FLOATS, "i8", "u8"),
-    domain=lambda name, _: Domain(span=0.38, axes=(-1 if name == "a" else -2,)),
+@operator(
+    "matmul",
+    shapes={"a": "#... M K", "b": "#... K N"},
+    dtypes={"a": [*FLOATS, "i8", "u8"], "b": "a"},
+    values={"a": numbers(span=0.38), "b": numbers(span=0.38, along=(-2,))},
+    rules={
+        "rank": "a.ndim >= 2 and b.ndim >= 2",
+        "inner": "a.shape[-1] == b.shape[-2]",
+        "broadcast": "broadcastable(a.shape[:-2], b.shape[:-2])",
+    },
+    infer=_product,
+    wraps=True,
 )
 def matmul(a: Any, b: Any) -> Any:
     """The matrix product, batch dimensions broadcast. K = 0 gives zeros; i8 and u8 give i32."""

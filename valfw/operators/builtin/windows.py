@@ -5,23 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from valfw import TensorInfo, numbers, operator
+from valfw.model.patterns import Shape
 from valfw.names import FLOATS
-from valfw.operators.contract import Described, Rule
-from valfw.operators.define import contract
-from valfw.tensors.domain import Domain
 from valfw.tensors.dtypes import is_float
-from valfw.tensors.info import TensorInfo
 
 Pair = tuple[int, int]
 
-_RANK = Rule("rank", "x is (N,C,H,W)", lambda d: d.x.ndim == 4)
-_STRIDE = Rule("stride", "stride is 1 or more", lambda d: min(d.stride) >= 1)
-_PADDING = Rule("padding", "padding is not negative", lambda d: min(d.padding) >= 0)
+_WINDOWED = {"rank": "x.ndim == 4", "stride": "min(stride) >= 1", "padding": "min(padding) >= 0"}
 
 
-def _places(d: Described, window: Pair, dilation: Pair = (1, 1)) -> list[int]:
+def _places(
+    x: TensorInfo, window: Shape, stride: Pair, padding: Pair, dilation: Pair = (1, 1)
+) -> list[int]:
     """How many times the window fits along H and along W."""
-    sides = zip(d.x.shape[2:], window, d.stride, d.padding, dilation, strict=True)
+    sides = zip(x.shape[2:], window, stride, padding, dilation, strict=True)
     return [(n + 2 * pad - gap * (k - 1) - 1) // step + 1 for n, k, step, pad, gap in sides]
 
 
@@ -35,34 +33,38 @@ def _windows(
     return every[:, :, :: stride[0], :: stride[1], :: dilation[0], :: dilation[1]]
 
 
-@contract(
-    _RANK,
-    _STRIDE,
-    _PADDING,
-    Rule("dilation", "dilation is 1 or more", lambda d: min(d.dilation) >= 1),
-    Rule(
-        "weight_shape",
-        "weight is (O, C/groups, KH, KW), with KH and KW 1 or more",
-        lambda d: (
-            d.weight.ndim == 4
-            and d.weight.shape[1] * d.groups == d.x.shape[1]
-            and min(d.weight.shape[2:]) >= 1
-        ),
-    ),
-    Rule("groups", "groups divides O", lambda d: d.groups > 0 == d.weight.shape[0] % d.groups),
-    Rule("bias_shape", "bias is (O,)", lambda d: d.bias.shape == d.weight.shape[:1]),
-    Rule(
-        "fits",
-        "the dilated window fits in the padded image",
-        lambda d: min(_places(d, d.weight.shape[2:], d.dilation)) >= 1,
-    ),
-    output=lambda d: TensorInfo(
-        (d.x.shape[0], d.weight.shape[0], *_places(d, d.weight.shape[2:], d.dilation)), d.x.dtype
-    ),
-    layouts=True,
-    derived=("bias",),
-    derive=lambda _, d: d.weight.shape[:1],
-    domain=lambda *_: Domain(span=0.38, axes=(1, 2, 3)),
+def _convolved(
+    x: TensorInfo, weight: TensorInfo, bias: TensorInfo, *, groups: int, **window: Pair
+) -> TensorInfo:
+    places = _places(x, weight.shape[2:], **window)
+    return TensorInfo((x.shape[0], weight.shape[0], *places), x.dtype)
+
+
+@operator(
+    "conv2d",
+    shapes={"x": "N C H W", "weight": "O C//groups KH KW", "bias": "O"},
+    sizes={"KH": 3, "KW": 2},
+    dtypes={"x": FLOATS, "weight": "x", "bias": "x"},
+    values={
+        **dict.fromkeys(["x", "weight", "bias"], numbers(span=0.38, along=(1, 2, 3))),
+        "stride": [(2, 1)],
+        "padding": [(1, 2)],
+        "dilation": [(1, 2)],
+        "groups": [2],
+    },
+    layouts=["x", "out"],
+    rules={
+        **_WINDOWED,
+        "dilation": "min(dilation) >= 1",
+        "weight_shape": ["weight.ndim == 4", "weight.shape[1] * groups == C", "min(KH, KW) >= 1"],
+        "groups": "groups > 0 and O % groups == 0",
+        "bias_shape": "bias.shape == [O]",
+        "fits": [
+            "dilation[0] * (KH - 1) < H + 2 * padding[0]",
+            "dilation[1] * (KW - 1) < W + 2 * padding[1]",
+        ],
+    },
+    infer=_convolved,
 )
 def conv2d(
     x: Any,
@@ -91,36 +93,43 @@ def _max_pool(x: Any, window: Pair, stride: Pair, padding: Pair) -> Any:
     return _windows(x, window, stride, padding, lowest).max(axis=(4, 5))
 
 
-def _pool_undefined(x: Any, *, window: Pair, stride: Pair, padding: Pair) -> Any:
+def _pool_unspecified(x: Any, *, window: Pair, stride: Pair, padding: Pair) -> Any:
     padded = _windows(np.zeros(x.shape, bool), window, stride, padding, True).any(axis=(4, 5))
     return padded & (_max_pool(x, window, stride, padding) == -np.inf)
 
 
-@contract(
-    _RANK,
-    _STRIDE,
-    _PADDING,
-    Rule("window", "window is 1 or more", lambda d: min(d.window) >= 1),
-    Rule(
-        "half_window",
-        "padding is at most half the window",
-        lambda d: all(2 * p <= k for p, k in zip(d.padding, d.window, strict=True)),
-    ),
-    Rule(
-        "fits",
-        "the image is not empty, and the window fits in it when padded",
-        lambda d: min(*d.x.shape[2:], *_places(d, d.window)) >= 1,
-    ),
-    output=lambda d: TensorInfo((*d.x.shape[:2], *_places(d, d.window)), d.x.dtype),
-    dtypes=(*FLOATS, "i8", "u8"),
-    layouts=True,
+def _pooled(x: TensorInfo, *, window: Pair, stride: Pair, padding: Pair) -> TensorInfo:
+    return TensorInfo((*x.shape[:2], *_places(x, window, stride, padding)), x.dtype)
+
+
+@operator(
+    "max_pool2d",
+    shapes={"x": "N C H W"},
+    dtypes=[*FLOATS, "i8", "u8"],
+    values={
+        "x": numbers(span=1, along=(2, 3)),
+        "window": [(2, 2), (3, 2), (1, 1)],
+        "stride": [(2, 2), (1, 3)],
+        "padding": [(1, 1)],
+    },
+    layouts=["x", "out"],
+    rules={
+        **_WINDOWED,
+        "window": "min(window) >= 1",
+        "half_window": "2 * padding[0] <= window[0] and 2 * padding[1] <= window[1]",
+        "fits": [
+            "min(H, W) >= 1",
+            "window[0] <= H + 2 * padding[0]",
+            "window[1] <= W + 2 * padding[1]",
+        ],
+    },
+    infer=_pooled,
+    unspecified=_pool_unspecified,
     exact=True,
-    undefined=_pool_undefined,
-    domain=lambda *_: Domain(span=1, axes=(2, 3)),
 )
 def max_pool2d(x: Any, *, window: Pair, stride: Pair, padding: Pair = (0, 0)) -> Any:
     """The maximum of each window, in floor mode. Padding never wins, and NaN does.
 
-    A window of nothing but -inf and padding is left open.
+    A window of nothing but -inf and padding is unspecified.
     """
     return _max_pool(x, window, stride, padding)

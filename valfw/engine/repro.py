@@ -4,8 +4,6 @@ import shlex
 from collections.abc import Sequence
 from functools import cache
 
-import pytest
-
 from valfw.model.case import Case
 from valfw.model.catalog import Catalog
 from valfw.settings import Settings
@@ -14,21 +12,15 @@ from valfw.settings import Settings
 class Repro:
     """Its commands work from the folder where this run was started."""
 
-    def __init__(self, config: pytest.Config, settings: Settings, catalog: Catalog) -> None:
-        self._settings, self._catalog = settings, catalog
-        self._options = [["--seed", str(settings.seed)]]
+    def __init__(
+        self, settings: Settings, catalog: Catalog, options: Sequence[str], mode: str
+    ) -> None:
+        """`options` are further words that every command needs, and `mode` has all the cases."""
+        self._settings, self._catalog, self._mode = settings, catalog, mode
+        self._options = ["--seed", str(settings.seed)]
         if settings.timeout:
-            self._options.append(["--timeout", f"{settings.timeout:g}"])
-        # These decide where ids start from, and which settings hold.
-        for flag, name in (("-c", "inifilename"), ("--rootdir", "rootdir")):
-            if value := config.getoption(name, None):
-                self._options.append([f"{flag}={value}" if flag[1] == "-" else f"{flag}{value}"])
-        self._options += [
-            ["-o", o] for o in config.getoption("override_ini") or [] if "valfw_" in o
-        ]
-        # A test that is named runs whatever its mode.
-        named = any("::" in argument for argument in config.option.file_or_dir)
-        self._mode = "all" if named else settings.mode
+            self._options += ["--timeout", f"{settings.timeout:g}"]
+        self._options += options
         self._tail = cache(self._tail_of)
         self._file = cache(self._file_of)
 
@@ -37,7 +29,7 @@ class Repro:
         for case in cases:
             file, _, name = case.id.partition("::")
             names.append(shlex.quote(f"{self._file(file)}::{name}"))
-        return f"valfw run {' '.join(names)} {self._tail(case.backend)}"
+        return f"valfw run {' '.join(names)} {self._tail(cases[-1].backend)}"
 
     def whole_suite(self, case_id: str, backend: str) -> str:
         """For a case that needs earlier calls, where it is not known which."""
@@ -53,5 +45,5 @@ class Repro:
         source = self._catalog.backends[backend].source
         needed = (source, *self._catalog.definers)
         sources = [s for s in self._settings.backends if s in needed] or [source]
-        options = [["--backend", self._settings.shown(s)] for s in sources] + self._options
-        return shlex.join(word for option in options for word in option)
+        backends = [word for s in sources for word in ("--backend", self._settings.shown(s))]
+        return shlex.join([*backends, *self._options])

@@ -1,0 +1,60 @@
+"""What a tracked run of a reference notices on its way, beside the errors themselves."""
+
+import sys
+import traceback
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valfw.errors import Untracked, users_line
+from valfw.tensors.dtypes import Array, is_float
+
+
+class Wrap(NamedTuple):
+    line: str
+    bits: int
+
+
+@dataclass
+class Notes:
+    # The first line at which tracked integers became plain ones, and whether a whole array did.
+    escape: str | None = None
+    array_escaped: bool = False
+    # The narrowest integer arithmetic that overflowed.
+    wrap: Wrap | None = None
+
+
+NOTES: ContextVar[Notes] = ContextVar("notes")
+
+
+def note_escape(array: Array) -> None:
+    notes = NOTES.get(Notes())
+    if notes.escape is None or (array.ndim and not notes.array_escaped):
+        notes.escape = _current_line()
+    notes.array_escaped |= array.ndim > 0
+
+
+def refuse_if_lost(constant: Any) -> None:
+    """After `TABLE[index]`, plain floats may come from the inputs by arithmetic that went unseen."""
+    notes = NOTES.get(None)
+    if not notes or notes.escape is None or not isinstance(constant, np.ndarray | np.generic):
+        return
+    suspect = is_float(constant.dtype) and (constant.ndim or notes.array_escaped)
+    if suspect and (np.rint(constant) != constant).any():  # masks and counts are exact
+        raise Untracked("it indexes a plain array with a tensor", notes.escape)
+
+
+def note_wrap(value: Array, in_floats: Any) -> None:
+    """`in_floats` is the same integer result, computed in float64."""
+    bits, notes = 8 * value.itemsize, NOTES.get(Notes())
+    if notes.wrap and notes.wrap.bits <= bits:
+        return
+    if (np.abs(in_floats - value.astype(np.float64)) > 2.0 ** (bits - 1)).any():
+        notes.wrap = Wrap(_current_line(), bits)
+
+
+def _current_line() -> str:
+    stack = traceback.walk_stack(sys._getframe())
+    return users_line(traceback.StackSummary.extract(stack, lookup_lines=False)[::-1])

@@ -1,0 +1,206 @@
+"""The valid rows of an operator, and how to get from one of them to another."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import product
+
+from valfw.errors import BadRow
+from valfw.generation.choices import choices
+from valfw.model.binding import Binding
+from valfw.model.case import Row
+from valfw.model.catalog import Effort
+from valfw.model.ids import row_id
+from valfw.model.resizing import Axis, axes_of, lengths, resized, with_attribute
+from valfw.model.signature import Signature
+from valfw.syntax.expressions import Condition
+
+# Runs the reference on a row, or raises BadRow.
+Measure = Callable[[Row], Effort]
+
+# The elements of an ordinary row's inputs, unless the lengths asked for need more.
+_ELEMENTS = 12_000
+# What a reference may take: so many bytes, and so many more for each element of its inputs.
+_BYTES, _BYTES_AN_ELEMENT = 16 << 20, 256
+# Each line of a loop in Python is followed again to bound its error, which is slow.
+_LINES = 1500
+# A row with longer axes is first tried at a fraction of its size.
+_SAFE_LENGTH = 128
+_SMALL = 4000
+_REPAIRS = 4
+
+
+class Space:
+    def __init__(
+        self, signature: Signature, where: Sequence[Condition] = (), measure: Measure | None = None
+    ) -> None:
+        """`where` are a kernel's conditions. Without `measure`, the rules alone decide."""
+        self.signature, self._measure = signature, measure
+        self.conditions = [*(rule.condition for rule in signature.rules), *where]
+        numbers = {int(n) for c in self.conditions for n in re.findall(r"\b\d+\b", c.text)}
+        self.landmarks = sorted(numbers - {0})
+        self._most_lines = _LINES
+        # Why the reference last refused a row.
+        self.refusal = ""
+        self._efforts: dict[str, Effort | None] = {}
+
+    def bind(self, row: Row) -> Binding:
+        return Binding(self.signature, row)
+
+    def elements(self, row: Row) -> int:
+        return sum(map(math.prod, self.bind(row).shapes.values()))
+
+    def broken(self, row: Row) -> list[Condition] | None:
+        """The conditions that a row breaks, or None if it does not even have shapes that agree."""
+        binding = self.bind(row)
+        try:
+            broken = [c for c in self.conditions if not c.holds(binding.names)]
+            return None if binding.sizes.conflict and not broken else broken
+        except BadRow:
+            return None
+
+    def settled(self, row: Row, fixed: Collection[Axis | str] = ()) -> Row | None:
+        """A valid row near this one, with the `fixed` axes and attributes as they are."""
+        repaired = self.repaired(row, fixed)
+        return repaired if repaired is not None and self.affordable(repaired) else None
+
+    def sized(
+        self, row: Row, wanted: Mapping[Axis, int], fixed: Collection[str] = ()
+    ) -> Row | None:
+        """A valid row with these lengths, or with the next that the rules allow."""
+        asked = math.prod(wanted.values())
+        # Beside one long axis the next may be 2; beside several, the others are as short as can be.
+        budget = max(_ELEMENTS, int(asked * (2.5 if len(wanted) == 1 else 1.5)))
+        for changes in self._rounded_up(row, wanted):
+            start = self._compact(resized(self.bind(row), changes), changes, budget)
+            if (found := self.repaired(start, [*changes, *fixed])) is None:
+                continue
+            if self.elements(found) <= 8 * budget and self.affordable(found):
+                return found
+            found = self.repaired(self._compact(found, changes, 0), [*changes, *fixed])
+            fits = found is not None and self.elements(found) <= 8 * budget
+            return found if found is not None and fits and self.affordable(found) else None
+        return None
+
+    def repaired(self, row: Row, fixed: Collection[Axis | str]) -> Row | None:
+        """Change one thing at a time, each time the least that breaks fewer conditions."""
+        broken = self.broken(row)
+        for _ in range(_REPAIRS):
+            if not broken:
+                break
+            for other in self._neighbours(row, broken[0], fixed):
+                still = self.broken(other)
+                if still is not None and len(still) < len(broken):
+                    row, broken = other, still
+                    break
+            else:
+                return None
+        return row if broken == [] else None
+
+    def _neighbours(
+        self, row: Row, condition: Condition, fixed: Collection[Axis | str]
+    ) -> Iterator[Row]:
+        binding = self.bind(row)
+        for name, attribute in self.signature.attributes.items():
+            if attribute.required and name in condition.names and name not in fixed:
+                yield from (with_attribute(binding, name, v) for v in choices(name, attribute))
+        now = lengths(binding)
+        free = [axis for axis in _axes_read(binding, condition) if axis not in fixed]
+        moves = [(axis, n) for axis in free for n in self._candidates(binding) if n != now[axis]]
+        moves.sort(key=lambda move: abs(math.log(move[1] / max(now[move[0]], 1))))
+        yield from (resized(binding, {axis: n}) for axis, n in moves)
+
+    def _candidates(self, binding: Binding) -> list[int]:
+        """Small lengths, and those that stand in a simple relation to the row's other numbers."""
+        attributes = [value for value in binding.attributes.values() if type(value) is int]
+        own = {*lengths(binding).values(), *self.landmarks, *attributes}
+        related = {m for n in own for m in (n - 1, n, n + 1, n // 2, 2 * n, 3 * n, 2 * n + 3)}
+        products = {a * b for a, b in product(own, own)}
+        return sorted(n for n in {*range(1, 9), *related, *products} if n > 0)
+
+    def _rounded_up(self, row: Row, wanted: Mapping[Axis, int]) -> Iterator[Mapping[Axis, int]]:
+        yield wanted
+        if 0 in wanted.values():
+            return
+        binding = self.bind(row)
+        attributes = [value for value in binding.attributes.values() if type(value) is int]
+        steps = sorted({2, *self.landmarks, *attributes, *lengths(binding).values()} - {0, 1})
+        seen = [wanted]
+        for step in (step for step in steps if step > 0):
+            changes = {axis: -(-n // step) * step for axis, n in wanted.items()}
+            if changes not in seen:
+                seen.append(changes)
+                yield changes
+        if (powers := {axis: 1 << (n - 1).bit_length() for axis, n in wanted.items()}) not in seen:
+            yield powers
+
+    def _compact(self, row: Row, fixed: Collection[Axis], budget: int) -> Row:
+        """Halve the longest of the other axes, until the inputs have no more elements than this."""
+        while self.elements(row) > budget:
+            binding = self.bind(row)
+            free = {axis: n for axis, n in lengths(binding).items() if axis not in fixed and n > 1}
+            if not free:
+                break
+            longest = max(free, key=free.__getitem__)
+            row = resized(binding, {longest: (free[longest] + 1) // 2})
+        return row
+
+    def affordable(self, row: Row) -> bool:
+        """Whether the reference takes the row, and quickly. It may need the square of a length."""
+        # The rules of a built-in operator say all that its reference refuses.
+        if not self._measure or (self.signature.builtin and self.elements(row) < _SMALL):
+            return True
+        effort = self.effort(row)
+        return effort is not None and self._within(effort, row, 1)
+
+    def allow_for(self, ordinary: Row) -> None:
+        """A reference of loops is slow at any size, so other rows may take a little more than this."""
+        if effort := self.effort(ordinary):
+            self._most_lines = max(self._most_lines, 2 * effort.lines)
+
+    def _within(self, effort: Effort, row: Row, slack: int) -> bool:
+        most_bytes = _BYTES + _BYTES_AN_ELEMENT * self.elements(row)
+        return effort.bytes <= slack * most_bytes and effort.lines <= slack * self._most_lines
+
+    def effort(self, row: Row) -> Effort | None:
+        """None if the reference refuses the row, or looks set to take far too much."""
+        name = row_id(row)
+        if name not in self._efforts:
+            self._efforts[name] = None
+            if self._measure and (self.signature.builtin or self._safe(row)):
+                try:
+                    self._efforts[name] = self._measure(row)
+                except BadRow as error:
+                    self.refusal = str(error)
+        return self._efforts[name]
+
+    def _safe(self, row: Row) -> bool:
+        """Extrapolates from the same row with its long axes at a quarter and at a sixteenth."""
+        binding = self.bind(row)
+        long = {axis: n for axis, n in lengths(binding).items() if n > _SAFE_LENGTH}
+        efforts = []
+        for share in (16, 4) if long else ():
+            changes = {axis: 1 << (n // share).bit_length() - 1 for axis, n in long.items()}
+            smaller = self.repaired(resized(binding, changes), changes)
+            if smaller is None or self.elements(smaller) >= self.elements(row):
+                return max(long.values()) <= 16 * _SAFE_LENGTH
+            if (effort := self.effort(smaller)) is None:
+                return False
+            efforts.append(effort)
+        if not efforts:
+            return True
+        small, middle = efforts
+        expected = Effort(
+            middle.bytes**2 // max(small.bytes, 1), middle.lines**2 // max(small.lines, 1)
+        )
+        return self._within(expected, row, 2)
+
+
+def _axes_read(binding: Binding, condition: Condition) -> list[Axis]:
+    found = [Axis(name) for name in binding.dimensions if name in condition.names]
+    for name in sorted(condition.names):
+        tensor, _, fact = name.rpartition(".")
+        tensor = tensor or binding.signature.lead
+        if fact in ("shape", "size") and tensor in binding.shapes:
+            found += axes_of(binding, tensor)
+    return list(dict.fromkeys(found))

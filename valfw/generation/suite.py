@@ -1,0 +1,279 @@
+"""The tests of a generated suite, as its YAML would read."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+from valfw.generation.rows import FEW, OUTER, PATHS, TAILS, THIN, Rows, distinct
+from valfw.generation.space import Measure, Space
+from valfw.generation.start import start_rows
+from valfw.model.binding import Binding
+from valfw.model.case import Row
+from valfw.model.catalog import Capabilities
+from valfw.model.signature import Signature
+from valfw.names import FLOATS, LAYOUTS, VARIED_FILLS
+
+_FEW_FILLS = ("uniform", "special", "runs", "negative", "large_mean", "limits", "integers")
+_CROSSED_DTYPES = ("f16", "u8")
+_STRIDED = ("offset", "padded", "stepped", "transposed")
+
+Tests = dict[str, dict[str, Any]]
+
+
+def generate(
+    signature: Signature,
+    kernels: Mapping[str, Capabilities],
+    measure: Measure,
+    nightly_seed: int | None,
+) -> Tests:
+    """`kernels` are by backend. Without a seed there are no nightly tests. Raises BadRow.
+
+    A kernel that takes only some sizes or dtypes gets a group of its own, made of those.
+    """
+    particular = {name: k for name, k in kernels.items() if _is_particular(signature, k)}
+    tests: Tests = {}
+    if not particular or particular.keys() != kernels.keys():
+        tests = _Suite(signature, None, measure).tests(nightly_seed)
+    if particular:
+        others = [name for name in kernels if name not in particular]
+        tests = {name: {"backends": others, **test} for name, test in tests.items()}
+    for name, kernel in particular.items():
+        own = _Suite(signature, kernel, measure).tests(nightly_seed)
+        tests[f"For {name}".replace(":", " ")] = {"backends": [name], "tests": own}
+    return tests
+
+
+def _is_particular(signature: Signature, kernel: Capabilities) -> bool:
+    usual = signature.specs[signature.lead].dtypes or FLOATS
+    unusual = not signature.builtin and set(kernel.dtypes.get(signature.lead, ())) - set(usual)
+    others = kernel.dtypes.keys() & set(signature.inputs) - {signature.lead}
+    return bool(kernel.where or unusual or (others and not signature.builtin))
+
+
+def _test(
+    rows: Iterable[Row | None], vary: Sequence[str] = (), **columns: Sequence[str]
+) -> dict[str, Any]:
+    """Each row is combined with each value of the `columns`."""
+    if not (table := distinct(rows)):
+        return {}
+    dataset: dict[str, Any] = {"table": table}
+    if columns:
+        dataset = {"combine": [dataset, {name: list(values) for name, values in columns.items()}]}
+    return {"retype": True, **({"vary": list(vary)} if vary else {}), "dataset": dataset}
+
+
+class _Suite:
+    def __init__(self, signature: Signature, kernel: Capabilities | None, measure: Measure) -> None:
+        self._signature, self._declared = signature, kernel.dtypes if kernel else {}
+        space = Space(signature, kernel.where if kernel else (), measure)
+        lead = signature.specs[signature.lead].dtypes
+        dtypes = [
+            d for d in self._declared.get(signature.lead, lead or FLOATS) if d in (lead or [d])
+        ]
+        first, *others = sorted(dtypes or lead, key=lambda dtype: dtype != "f32")
+        # A row without a dtype is run in each kernel's own, by `retype`.
+        usual = self._typed(first) if kernel else {}
+        self._rows = Rows(space, start_rows(space, usual))
+        self._other_dtypes = [*map(self._typed, others), *self._mixed(usual)]
+
+    def _typed(self, dtype: str) -> Row:
+        """The columns for one dtype of the lead, with the other inputs as the kernel takes them."""
+        binding = Binding(self._signature, {"dtype": dtype})
+        declared = {n: d for n, d in self._declared.items() if n in self._signature.inputs}
+        others = {f"{n}.dtype": d[0] for n, d in declared.items() if binding.dtype(n) not in d}
+        return {"dtype": dtype} | others
+
+    def _mixed(self, usual: Row) -> list[Row]:
+        """Each further dtype of the other tensors, such as i64 indices."""
+        signature, binding = self._signature, Binding(self._signature, usual)
+        found = []
+        for name in signature.tensors:
+            now = binding.dtype(name) if name in signature.inputs else binding.output_dtype(name)
+            if name != signature.lead:
+                dtypes = self._declared.get(name, signature.specs[name].dtypes)
+                found += [usual | {f"{name}.dtype": dtype} for dtype in dtypes if dtype != now]
+        return found
+
+    def _retyped(self, rows: Iterable[Row | None], thinned: bool = False) -> list[Row]:
+        """The rows in each other dtype that is valid for them.
+
+        When `thinned`, the signed and unsigned integers of a width share them out.
+        """
+        space, found = self._rows.space, []
+        names = [dtypes.get("dtype", "") for dtypes in self._other_dtypes]
+        paired = [f"i{name[1:]}" in names and f"u{name[1:]}" in names for name in names]
+        for i, row in enumerate(distinct(rows)):
+            untyped = {c: value for c, value in row.items() if not c.endswith("dtype")}
+            for dtypes, name, has_pair in zip(self._other_dtypes, names, paired, strict=True):
+                if not (thinned and has_pair and name[0] == "iu"[i % 2]):
+                    found.append(untyped | dtypes)
+        return [row for row in found if space.broken(row) == [] and self._takes(row)]
+
+    def _takes(self, row: Row) -> bool:
+        """One small row shows whether the reference takes these dtypes."""
+        dtypes = {column: value for column, value in row.items() if column.endswith("dtype")}
+        return self._rows.space.affordable(self._rows.plain | dtypes)
+
+    def tests(self, nightly_seed: int | None) -> Tests:
+        rows, plain = self._rows, self._rows.plain
+        in_place = ["inplace"] if self._signature.outputs else []
+        value_row = rows.shaped(rows.deep, 3, 5, 67) if rows.deep is not plain else None
+        value_row = value_row or rows.shaped(plain, 15, 67) or plain
+        # Another dtype or two are crossed with all else. The rest meet each fill and each form.
+        retyped = self._retyped([value_row])
+        crossed = [row for row in retyped if row.get("dtype") in _CROSSED_DTYPES]
+        rest = [row for row in retyped if row not in crossed]
+        values = [value_row, *crossed, *self._value_paths()]
+        tails = rows.along(plain, rows.axes(plain)[:1], FEW)
+        thin = rows.thin(plain)
+        outermost = rows.along(rows.matrix(), rows.axes(rows.matrix())[-1:], [THIN])
+        tests = {
+            "Tails": _test([*tails, *thin[:1]], in_place),
+            "Sizes": _test(row for row in self._sizes() if row not in [*tails, *thin[:1]]),
+            "Dtypes": _test(self._retyped(self._essential(), thinned=True)),
+            "Broadcast": _test(self._broadcasts(), in_place),
+            "Strides": _test(self._awkward(), ["memory", *in_place]),
+            "ThinStrides": _test([*thin[:1], *outermost], memory=["stepped"]),
+            "Values": _test(values, ["memory", "fill", *in_place]),
+            "DtypeValues": _test(rest, fill=VARIED_FILLS),
+            "DtypeStrides": _test(self._retyped([rows.deep]), memory=_STRIDED),
+            **self._long(),
+            "EveryValue": _test(self._every_value()),
+            **self._settings(in_place),
+            **(self._channels_last(value_row) if self._signature.has_layouts else {}),
+            **({} if nightly_seed is None else self._nightly(nightly_seed, in_place)),
+        }
+        return {name: test for name, test in tests.items() if "dataset" in test}
+
+    def _nightly(self, seed: int, in_place: list[str]) -> Tests:
+        rows = self._rows
+        large = rows.shaped(rows.deep, 1, 2051, 2053) or rows.shaped(rows.plain, 2051, 2053)
+        long = rows.along(rows.plain, rows.axes(rows.plain), [393216])
+        drawn = distinct(rows.drawn(seed, 12))
+        retyped = self._retyped(drawn)[:: len(self._other_dtypes) + 1]
+        layouts = {"layout": LAYOUTS} if self._signature.has_layouts else {}
+        tests = {
+            "Large": _test([large, *self._retyped([large])[:1], *long], **layouts),
+            "Random": _test([*drawn, *retyped], ["memory", "fill", *in_place], **layouts),
+        }
+        return {name: {"mode": "nightly", **test} for name, test in tests.items()}
+
+    def _channels_last(self, value_row: Row) -> Tests:
+        """NHWC has code of its own, whose vectors run along the channels."""
+        rows, deep = self._rows, self._rows.deep
+        channels = rows.axes(deep)[2:3]
+        sizes = [*rows.starts, *rows.along(deep, channels, TAILS), *rows.thin(deep)]
+        sizes += rows.along(deep, rows.axes(deep), PATHS)
+        for setting in rows.settings:
+            if changed := rows.with_settings([setting]):
+                sizes += [changed, *rows.along(changed, channels, (1, 8, 67), [setting[0]])]
+        few = [deep, *rows.along(deep, channels, (1, 16, 67))]
+        return {
+            "ChannelsLastSizes": _test(
+                [*sizes, *self._retyped(few, thinned=True)], layout=["NHWC"]
+            ),
+            "ChannelsLastStrides": _test(few, ["memory"], layout=["NHWC"]),
+            "ChannelsLastValues": _test(
+                [value_row, *self._retyped([deep], thinned=True)[:4]],
+                layout=["NHWC"],
+                fill=_FEW_FILLS,
+            ),
+        }
+
+    def _sizes(self) -> list[Row | None]:
+        rows, plain = self._rows, self._rows.plain
+        medium = (
+            rows.shaped(plain, 521, 515) if rows.axes(plain)[1:] else rows.shaped(plain, 268315)
+        )
+        return [
+            plain,
+            *rows.each_axis(plain, TAILS, OUTER),
+            *rows.ranks(),
+            *rows.uniform(plain, (1, 4, 6, 16, 17, 32, 64)),
+            *rows.two_at_once(plain),
+            *rows.thin(plain),
+            *rows.along(rows.deep, rows.deeper_axes(), [THIN]),
+            *rows.wide_and_long(),
+            medium,
+        ]
+
+    def _essential(self) -> list[Row | None]:
+        rows, plain = self._rows, self._rows.plain
+        few_axes = len(rows.axes(plain)) <= 2
+        thin = rows.thin(plain)[: 2 if few_axes else 1]
+        inner, outer = (FEW, (0, 1, 257)) if few_axes else (PATHS, (0, 1, 33))
+        return [*rows.starts, *rows.each_axis(plain, inner, outer), *thin]
+
+    def _broadcasts(self) -> list[Row]:
+        """In a square, a row and a column have the same size."""
+        rows, matrix = self._rows, self._rows.matrix()
+        long = rows.shaped(matrix, 3, 1031)
+        return rows.broadcasts(rows.deep, matrix, *rows.uniform(matrix, [6]), long)
+
+    def _awkward(self) -> list[Row | None]:
+        """Few, and cheap enough to cross with every memory form."""
+        rows, matrix = self._rows, self._rows.matrix()
+        return [
+            *rows.starts[:4],
+            *rows.along(matrix, rows.axes(matrix)[:3], (0, 1)),
+            *rows.along(rows.deep, rows.axes(rows.deep)[1:2], (35,)),
+            *rows.uniform(matrix, (1, 6)),
+            rows.wide(),
+            rows.shaped(matrix, 4, 64),
+            rows.shaped(matrix, 5, 1031),
+            *rows.broadcasts(matrix),
+            *rows.broadcasts(rows.deep)[:4],
+        ]
+
+    def _value_paths(self) -> list[Row | None]:
+        """Short rows, whose bounds are tight, and enough of them for each special value."""
+        rows = self._rows
+        if self._signature.elementwise:
+            return [rows.shaped(rows.deep, 1, 32, 8), rows.shaped(rows.plain, 7)]
+        return [rows.shaped(rows.plain, 32, 8)]
+
+    def _long(self) -> Tests:
+        """Long enough for a narrow accumulator or one lost term to show, and for several tiles."""
+        rows, plain = self._rows, self._rows.plain
+        if self._signature.elementwise:
+            return {"LongRows": _test([rows.shaped(plain, 4099)], fill=VARIED_FILLS)}
+        others = [rows.shaped(plain, 5, 4099), *rows.along(plain, rows.axes(plain)[1:3], (300,))]
+        others += self._retyped([rows.shaped(plain, 6, 1031)], thinned=True)
+        return {
+            "LongRows": _test([rows.shaped(plain, 9, 1024)], fill=VARIED_FILLS),
+            "OtherLongRows": _test(others, fill=_FEW_FILLS),
+        }
+
+    def _every_value(self) -> list[Row]:
+        """Dense enough to land between two thresholds that lie close together."""
+        row = self._rows.shaped(self._rows.plain, THIN - 1)
+        if row is None or not self._signature.elementwise:
+            return []
+        return [typed | {"fill": "exhaustive"} for typed in [row, *self._retyped([row])]]
+
+    def _settings(self, in_place: list[str]) -> Tests:
+        """Each attribute and optional input, on each path, and crossed with all else."""
+        rows = self._rows
+        sizes: list[Row | None] = []
+        ordinary, values = [], []
+        paths = PATHS if len(rows.settings) * len(rows.axes(rows.plain)) <= 10 else (1, 67, 1031)
+        for setting in rows.settings:
+            if not (deep := rows.with_settings([setting])):
+                continue
+            fixed, flat = [setting[0]], rows.with_settings([setting], rows.starts) or deep
+            axes = rows.axes(flat)
+            sizes += [
+                deep,
+                *rows.along(flat, axes, paths, fixed),
+                *rows.along(flat, axes[-1:], (0, THIN), fixed),
+            ]
+            ordinary.append(rows.shaped(deep, 3, 35, 9, fixed=fixed) or deep)
+            values.append(rows.shaped(flat, 19, 21, fixed=fixed))
+        pairs = (pair for pair in combinations(rows.settings, 2) if pair[0][0] != pair[1][0])
+        sizes += [rows.with_settings(pair) for pair in pairs]
+        return {
+            "AttributeSizes": _test(sizes),
+            "AttributeDtypes": _test(self._retyped(ordinary)),
+            "AttributeStrides": _test(ordinary, ["memory", *in_place]),
+            "AttributeValues": _test(values, fill=VARIED_FILLS),
+        }

@@ -1,0 +1,72 @@
+"""`@valfw.operator`: the one way to define an operator, for users and for valfw itself."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, Unpack
+
+from msgspec.structs import replace
+
+from valfw.errors import RegistrationError, suggest
+from valfw.names import dtype_name
+from valfw.operators import registry
+from valfw.operators.declaration import Declaration
+from valfw.operators.operator import Operator
+from valfw.operators.options import OperatorOptions, listed
+from valfw.operators.parameters import Parameters, read_parameters
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def operator(name: str, **options: Unpack[OperatorOptions]) -> Callable[[F], F]:
+    """Make a function the reference of a new operator. docs/extending.md lists the options."""
+    if not isinstance(name, str):
+        raise RegistrationError('give the operator a name: @valfw.operator("name")')
+
+    def register(reference: F) -> F:
+        try:
+            if not inspect.isfunction(reference):
+                raise ValueError("the reference must be a Python function")
+            tensors = [*listed(options.get("optional", ())), *listed(options.get("shapes", ()))]
+            parameters = read_parameters(reference, tensors)
+            registry.register(define(name, reference, parameters, options))
+        except (ValueError, NameError) as error:
+            raise RegistrationError(f"operator {name!r}: {error}") from None
+        return reference
+
+    return register
+
+
+def define(
+    name: str, reference: Callable[..., Any], parameters: Parameters, options: OperatorOptions
+) -> Operator:
+    """Raises ValueError."""
+    given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    for option, value in given.items():
+        if option not in OperatorOptions.__annotations__:
+            hint = suggest(option, OperatorOptions.__annotations__)
+            raise ValueError(f"unknown option {option!r}{hint}")
+        if option in ("infer", "unspecified", "bound", "check") and not callable(value):
+            raise ValueError(f"{option} is a function, not {value!r:.60}")
+    declaration = Declaration(name, parameters, OperatorOptions(**given))  # type: ignore[typeddict-item]
+    code = getattr(inspect.unwrap(reference), "__code__", None)
+    signature = replace(
+        declaration.signature,
+        builtin=registry.is_builtin(reference),
+        doc=inspect.getdoc(reference) or "",
+        source=f"{code.co_filename}:{code.co_firstlineno}" if code else "",
+    )
+    return Operator(
+        signature,
+        reference,
+        parameters.attributes,
+        declaration.values,
+        declaration.ranges,
+        infer=options.get("infer"),
+        unspecified=options.get("unspecified"),
+        bound=options.get("bound"),
+        check=options.get("check"),
+        exact=options.get("exact", False),
+        ulp={dtype_name(dtype): float(ulp) for dtype, ulp in given.get("ulp", {}).items()},
+        signed_zero=options.get("signed_zero", False),
+        wraps=options.get("wraps", False),
+    )

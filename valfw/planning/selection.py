@@ -1,0 +1,56 @@
+"""The suites, tests and cases that the user named."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from valfw.model.catalog import Catalog
+from valfw.settings import Settings
+from valfw.suites import locate
+
+
+@dataclass
+class Selection:
+    # For each file, the tests or cases (`Group::Test[...]`) that are wanted of it; none means all.
+    wanted: dict[Path, list[str]] = field(default_factory=dict)
+    # Each argument, with its files.
+    named: dict[str, list[Path]] = field(default_factory=dict)
+
+
+def select(arguments: Sequence[str], settings: Settings, catalog: Catalog) -> Selection:
+    """With no arguments: the project's suites, or outside a project the built-in ones."""
+    selection, whole = Selection(), set[Path]()
+    for argument in arguments:
+        name, _, inside = argument.partition("::")
+        paths = _resolved(
+            locate.suite_files(name, [settings.start, settings.root]), settings, catalog
+        )
+        selection.named[argument] = paths
+        for path in paths:
+            selection.wanted.setdefault(path, [])
+            if inside:
+                selection.wanted[path].append(inside)
+            else:
+                whole.add(path)
+    if not arguments:
+        whole.update(paths := default_suites(settings, catalog))
+        selection.wanted = {path: [] for path in paths}
+    selection.wanted = {p: [] if p in whole else wanted for p, wanted in selection.wanted.items()}
+    return selection
+
+
+def default_suites(settings: Settings, catalog: Catalog) -> list[Path]:
+    return _resolved(locate.project_suites(settings) or locate.builtin_suites(), settings, catalog)
+
+
+def _resolved(paths: list[Path], settings: Settings, catalog: Catalog) -> list[Path]:
+    """A built-in suite is not for a project's operator that has taken its name."""
+    found = []
+    for path in paths:
+        operator = catalog.operators.get(path.stem)
+        if path.parent == locate.GENERATED and not operator:
+            own = [path.stem for path in locate.project_suites(settings) if path.exists()]
+            raise locate.no_suite(path.stem, [*catalog.operators, *own])
+        hidden = path.parent == locate.BUILTIN_SUITES and operator and not operator.builtin
+        found.append(locate.generated_suite(path.stem) if hidden else path)
+    return found

@@ -1,0 +1,72 @@
+"""Turns valfw on for one pytest run."""
+
+import signal
+import threading
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import pytest
+
+from valfw.datasets import api
+from valfw.engine.session import Session
+from valfw.errors import ValfwError
+from valfw.plugin.collection import Collection
+from valfw.plugin.messages import COLLECTED, Collected
+from valfw.plugin.progress import Progress
+from valfw.plugin.read_settings import read_settings
+from valfw.plugin.results import Results, runs_cases
+from valfw.settings import Settings
+
+
+def activate(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "precommit: valfw cases to run before each commit")
+    config.addinivalue_line("markers", "nightly: valfw cases to run each night")
+    is_xdist_worker = hasattr(config, "workerinput")
+    if hasattr(config, "workerinput"):  # it must not draw a seed of its own
+        config.option.valfw_seed = config.workerinput["valfw_seed"]
+    config.stash[COLLECTED] = Collected()
+    try:
+        settings = read_settings(config)
+        if settings.save:
+            settings.save.mkdir(parents=True, exist_ok=True)
+        if not is_xdist_worker:
+            _report_from_here(config, settings)
+    except (ValfwError, OSError) as error:
+        raise pytest.UsageError(str(error)) from None
+    api.configure(settings.datasets, settings.seed)
+    config.pluginmanager.register(Collection(config, settings))
+    _stop_as_on_ctrl_c(config)
+
+
+def _report_from_here(config: pytest.Config, settings: Settings) -> None:
+    session = Session(settings)
+    if runs_cases(config):
+        session.save()
+        # pytest writes this one at the end alone, so a run that is killed would leave the last.
+        if (junit := config.getoption("xmlpath", None)) and Path(junit).is_file():
+            with suppress(OSError):
+                Path(junit).write_bytes(b"")
+    config.pluginmanager.register(Results(config, settings, session))
+    config.pluginmanager.register(Progress(config))
+    if config.getoption("dist", "no") == "load":
+        from valfw.plugin import scheduling
+
+        config.pluginmanager.register(scheduling)
+
+
+def _stop_as_on_ctrl_c(config: pytest.Config) -> None:
+    """CI ends a job with SIGTERM, and a closed terminal with SIGHUP."""
+
+    def interrupt(number: int, _: object) -> NoReturn:
+        # Once: `timeout` sends it to the process and then to its group.
+        signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt(signal.Signals(number).name)
+
+    if threading.current_thread() is not threading.main_thread():
+        return
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, interrupt)
+            config.add_cleanup(partial(signal.signal, number, signal.SIG_DFL))  # type: ignore[arg-type]

@@ -1,0 +1,71 @@
+"""The time limits of one case, and what a kernel may leave behind: threads and forks."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from valfw.model.failure import Fence, Phase
+from valfw.worker.clock import Clock
+from valfw.worker.process_state import ProcessState
+
+# The limit on a call when none is set: enough for a loop in plain Python.
+_SECONDS, _SECONDS_AN_ELEMENT = 15.0, 50e-6
+# Drivers compile on a first launch, where the clock cannot see it.
+_FIRST_CALL_GRACE = 2.0
+# A reference is slow by design, and is run again to bound its error.
+_REFERENCE_FACTOR, _REFERENCE_SECONDS = 4, 20.0
+# Importing may build an extension.
+LOAD_SECONDS = 600.0
+_THREAD_SECONDS = 0.5
+
+
+def patience(timeout: float | None, elements: int = 0) -> float:
+    """The limit on code other than a kernel: a reference, a fixture, or `Backend.start`."""
+    least = max(_REFERENCE_SECONDS, _REFERENCE_FACTOR * (timeout or _SECONDS))
+    return least + round(_REFERENCE_FACTOR * _SECONDS_AN_ELEMENT * elements)
+
+
+class CaseWatch:
+    def __init__(
+        self, clock: Clock, timeout: float | None, state: ProcessState, first: bool = False
+    ) -> None:
+        """`first` is whether the kernel has yet to meet these dtypes."""
+        self._clock, self._timeout, self._state, self._first = clock, timeout, state, first
+        self._phase: Phase = "reference"
+        self._process = os.getpid()
+        self._threads = threading.enumerate()
+        self.allow_for(0)
+
+    def allow_for(self, elements: int) -> None:
+        self._elements = elements
+        self._clock.start(self._phase, patience(self._timeout, elements))
+
+    @contextmanager
+    def kernel(self, fence: Fence) -> Iterator[None]:
+        limit = self._timeout or _SECONDS + round(_SECONDS_AN_ELEMENT * self._elements)
+        grace = _FIRST_CALL_GRACE if self._first else 0
+        self._clock.start("kernel", limit, grace, fence, self._first)
+        try:
+            with self._state:
+                yield
+        finally:
+            if os.getpid() != self._process:  # a fork of the kernel's, which must not answer too
+                os._exit(0)
+            self._phase = "between"
+            self.allow_for(self._elements)
+
+    def join_threads(self) -> bool:
+        """Wait briefly for the threads that the case started, so that what they do is its own.
+
+        False if one is still running, as those of a pool always are.
+        """
+        started = [thread for thread in threading.enumerate() if thread not in self._threads]
+        if started:
+            deadline = time.monotonic() + _THREAD_SECONDS
+            self._clock.start("kernel", patience(self._timeout))
+            for thread in started:
+                if thread.is_alive() and not isinstance(thread, threading._DummyThread):
+                    thread.join(max(0, deadline - time.monotonic()))
+        return not any(thread.is_alive() for thread in started)
