@@ -8,6 +8,7 @@ from collections import Counter
 from benchmarks import claims
 from benchmarks.drive import ROOT, Case, environment, headline, run_twins, share
 from benchmarks.faults import Fault, load
+from valfw.harness.data import infer_outputs
 from valfw.harness.description import Description
 from valfw.operators.registry import find_operator
 
@@ -22,8 +23,8 @@ def largest_tensor(case: Case) -> int:
     """Of the shrunk case, or of the case itself where there is none."""
     row = case.get("shrunk") or case["params"]
     description = Description(find_operator(case["operator"]), row)
-    outputs = description.infer() if case["fixture"] == "run" else []
-    return max(info.size for info in [*description.inputs, *outputs])
+    outputs = infer_outputs(description) if case["fixture"] == "run" else {}
+    return max(info.size for info in (description.inputs | outputs).values())
 
 
 def main() -> None:

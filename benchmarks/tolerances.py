@@ -9,8 +9,9 @@ from tabulate import tabulate
 from benchmarks.drive import share
 from benchmarks.faults import load
 from benchmarks.in_process import precommit, twins
-from valfw.model.case import Allowance, Case
-from valfw.worker.worker import Worker
+from valfw.engine.executor import Executor
+from valfw.model.case import Case
+from valfw.model.tolerance import Allowance
 
 # Relative and absolute, by the output's dtype. The first are torch.testing.assert_close's.
 FIXED = {
@@ -26,31 +27,31 @@ TOLERANCES = ("auto", *FIXED)
 CORRECT = ("benchmarks.correct", "torch", "onnxruntime")
 
 
-def under(tolerance: str, host: Worker, case: Case) -> Case:
-    """The rows, the data and the elements that a contract leaves open stay as they are."""
-    pair = FIXED.get(tolerance, {}).get(host.infer(case.operator, case.row).dtypes["out"])
+def under(tolerance: str, executor: Executor, case: Case) -> Case:
+    """The rows, the data and the elements that a contract leaves unspecified stay as they are."""
+    pair = FIXED.get(tolerance, {}).get(executor.infer(case.operator, case.row).dtypes["out"])
     return replace(case, tolerance=Allowance(rel=pair[0], abs=pair[1])) if pair else case
 
 
 def false_alarms(seeds: int, shards: int) -> None:
     columns = {name: Counter[str]() for name in ("cases", "known", *TOLERANCES)}
     for seed in range(seeds):
-        host, planned = precommit(CORRECT, seed, (seed % shards + 1, shards))
+        executor, planned = precommit(CORRECT, seed, (seed % shards + 1, shards))
         for case, entries in planned:
-            if case.fixture != "run" or (outcome := host.execute(case)).status == "skipped":
+            if case.fixture != "run" or (outcome := executor.run(case)).status == "skipped":
                 continue
             failed = outcome.status == "failed"
             # A library's recorded deviations count against no tolerance.
-            if failed and any(outcome.check in (e.checks or [outcome.check]) for e in entries):
+            if failed and any(entry.expects(str(outcome.check)) for entry in entries):
                 columns["known"][case.backend] += 1
                 continue
             columns["cases"][case.backend] += 1
             columns["auto"][case.backend] += failed
             if failed:
-                print(f"BLAMED {case.id} seed {seed}: {outcome.message}", flush=True)
+                print(f"BLAMED {case.id} seed {seed}: {outcome.failure}", flush=True)
             for name in FIXED:
                 columns[name][case.backend] += (
-                    host.execute(under(name, host, case)).status == "failed"
+                    executor.run(under(name, executor, case)).status == "failed"
                 )
     rows = [[name, *(c[name] for c in columns.values())] for name in sorted(columns["cases"])]
     rows.append(["all", *(column.total() for column in columns.values())])
@@ -60,11 +61,14 @@ def false_alarms(seeds: int, shards: int) -> None:
 
 def subtle_faults() -> None:
     names = [fault.name for fault in load() if fault.subtle]
-    host, planned = precommit(twins(name + end for name in names for end in ("", "_fixed")), 0)
+    executor, planned = precommit(twins(name + end for name in names for end in ("", "_fixed")), 0)
     failing = defaultdict[str, set[str]](set)
     for case, _ in planned:
         for name in TOLERANCES if case.fixture == "run" else ():
-            if case.backend not in failing[name] and host.execute(under(name, host, case)).check:
+            if (
+                case.backend not in failing[name]
+                and executor.run(under(name, executor, case)).check
+            ):
                 failing[name].add(case.backend)
     for name in TOLERANCES:
         caught = failing[name].intersection(names)

@@ -14,14 +14,14 @@ def main() -> None:
     sources = twins(f"{fault.name}_fixed" for fault in faults)
     statuses, ran = Counter[str](), set()
     for seed in range(parser.parse_args().seeds):
-        host, planned = precommit(sources, seed)
+        executor, planned = precommit(sources, seed)
         for case, _ in planned:
-            outcome = host.execute(case)
+            outcome = executor.run(case)
             statuses[outcome.status] += 1
             if outcome.status == "passed":
                 ran.add(case.backend)
             elif outcome.status == "failed":
-                print(f"BLAMED {case.id} seed {seed}: {outcome.message}", flush=True)
+                print(f"BLAMED {case.id} seed {seed}: {outcome.failure}", flush=True)
         print(f"to seed {seed}: {len(ran)} of {len(faults)} twins ran; {statuses}", flush=True)
 
 

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.speed.measure import Cost, pytest_cost
-from valfw.compare.judge import Expected, judge
-from valfw.model.case import Allowance
+from valfw.compare.expected import Expected
+from valfw.compare.judge import judge
+from valfw.model.tolerance import Allowance
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]

@@ -8,9 +8,11 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from valfw.bounds import ranges as bounds
+from valfw.bounds.estimate import estimate
 from valfw.bounds.precision import Precision
-from valfw.compare.judge import Expected, judge
+from valfw.bounds.ranges import derive
+from valfw.compare.expected import Expected, ExpectedIntegers
+from valfw.compare.judge import judge
 from valfw.errors import Untracked
 from valfw.names import VARIED_FILLS
 from valfw.tensors import fills
@@ -489,18 +491,19 @@ def verdict(example, kernel, dtype, fill, seed, **declared):
         )
 
         def bound(method):
-            reference = lambda arrays: [example.reference(*arrays)]  # noqa: E731
-            return method(reference, cast(inputs, np.float64), [result], precision)[0]
+            named = {str(i): array for i, array in enumerate(cast(inputs, np.float64))}
+            reference = lambda arrays: {"out": example.reference(*arrays.values())}  # noqa: E731
+            return method(reference, named, {"out": result}, precision)["out"]
 
         try:
-            (low, high), derived = bound(bounds.derive), True
+            (low, high), derived = bound(derive), True
         except Untracked:
-            (low, high), derived = bound(bounds.estimate), False
+            (low, high), derived = bound(estimate), False
         out = BY_NAME[dtype] if is_float(result.dtype) else result.dtype
         got = round_to(got, out)
         if precision.flush_to_zero and is_float(out):
             got = np.where(abs(got) < format_of(out).normal, got * 0, got).astype(out)
-        expected = Expected(
+        expected = (Expected if is_float(out) else ExpectedIntegers)(
             result,
             out,
             lambda index: (low.reshape(-1)[index], high.reshape(-1)[index]),

@@ -5,8 +5,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from valfw.bounds import ranges as bounds
 from valfw.bounds.precision import Precision
+from valfw.bounds.ranges import derive
 from valfw.errors import Untracked
 
 EPS = 2.0**-23
@@ -66,8 +66,13 @@ def derived(reference, *inputs, **declared):
     with np.errstate(all="ignore"):
         result = np.array(reference(*(array.copy() for array in arrays)))
         result = result.astype(np.float64) if result.dtype.kind == "f" else result
-        [ends] = bounds.derive(lambda xs: [reference(*xs)], arrays, [result], Precision(**declared))
-    return result, *ends
+        ranges = derive(
+            lambda named: {"out": reference(*named.values())},
+            {str(i): array for i, array in enumerate(arrays)},
+            {"out": result},
+            Precision(**declared),
+        )
+    return result, *ranges["out"]
 
 
 def data():

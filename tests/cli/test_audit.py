@@ -109,7 +109,7 @@ def test_a_loose_tolerance_is_found_for_its_dtype_alone(tmp_path):
     assert faults(done, "GAP")["just outside auto, f32"] == "add PrecisionF32"
     assert faults(done, "caught")["just outside auto, f64"] == "Derived (values)"
     assert "tolerance: auto" in advice(done)
-    assert "a constant output would pass 1 in Slack" in done.stdout
+    assert "are unspecified: 1 in Slack" in done.stdout
 
 
 def test_the_advice_fits_a_users_operator_with_two_inputs(tmp_path):

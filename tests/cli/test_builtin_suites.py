@@ -15,10 +15,10 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module")
 def suites():
     settings = Settings(ROOT, ROOT, backends=("contract", "numpy"))
-    host = Worker(settings)
-    plan = Plan(settings, host.catalog(), host.infer)
+    worker = Worker(settings)
+    plan = Plan(settings, worker.catalog(), worker)
     found = {path.stem: [*plan.suite(path)] for path in ROOT.glob("suites/*.yaml")}
-    assert found.keys() == plan.catalog.backends["numpy"].offers.keys()
+    assert found.keys() == plan.catalog.backends["numpy"].kernels.keys()
     assert len(found) == 22
     return found
 
@@ -28,7 +28,7 @@ def test_each_has_validity_rows_both_modes_and_the_variations(suites):
         keys = [test.keys for test, _ in tests]
         assert {key.operator for key in keys} == {name}
         assert {"validate", "configure", "run"} <= {key.fixture for key in keys}
-        assert {"precommit", "nightly"} <= {key.mode for key in keys}
+        assert {"all", "nightly"} <= {key.mode for key in keys}
         assert {"memory", "fill"} <= {kind for key in keys for kind in key.vary}
 
 

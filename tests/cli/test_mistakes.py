@@ -20,12 +20,12 @@ ROOT = Path(__file__).parents[2]
 def cases(project, monkeypatch):
     monkeypatch.chdir(project.path)
     settings = Settings(project.path, project.path, backends=("contract", "numpy"))
-    host = Worker(settings)
+    worker = Worker(settings)
 
     def read(content):
         path = project.path / "s.yaml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        plan = Plan(settings, host.catalog(), host.infer)
+        plan = Plan(settings, worker.catalog(), worker)
         return [case for _, planned in plan.suite(path) for case, _ in planned]
 
     return read
@@ -54,7 +54,15 @@ def cases(project, monkeypatch):
         ("exp", "mode: nigthly", "4:11: unknown mode 'nigthly'; did you mean 'nightly'?"),
         ("exp", "fixture: valid", "did you mean 'validate'?"),
         ("exp", "vary: [memroy]", "did you mean 'memory'?"),
-        ("exp", "tolerance: {rtol: 1e-3}", "did you mean 'rel'?"),
+        ("exp", "tolerance: {rtl: 1e-3}", "did you mean 'rtol'?"),
+        ("exp", "tolerance: {rtol: 1e-3, rel: 0}", "rtol is another name for rel"),
+        ("exp", "tolerance: {ulp: 1, mismatch: 1}", "4:16: a mismatch of 1 lets every element"),
+        ("exp", "tolerance: {f17: exact}", "unknown dtype 'f17'"),
+        ("conv2d", "dataset: {layout: HWC}", "4:23: bad layout 'HWC': unknown layout"),
+        ("conv2d", "dataset: {layout: null}", "bad layout None"),
+        ("matmul", "dataset: {M: 2, K: 3}", "a row lacks the column 'N' or 'b.shape'"),
+        ("matmul", "dataset: {shape: [[2, 2]], K: 3}", "K is 3 in this column, but 2 in"),
+        ("matmul", "dataset: {M: 2, K: 3, N: -1}", "bad N -1"),
         ("exp", "tolerance: {ulp: -1}", "bad tolerance"),
         ("exp", "tolerance: 1e-3", "tolerance is auto, exact or a mapping"),
         ("exp", "timeout: 0", "timeout must be above 0"),
@@ -136,4 +144,4 @@ def test_the_schema_is_current_and_fits_the_built_in_files():
 def test_operators_shows_a_contract(project):
     text = project.valfw("operators", "channel_shuffle").stdout
     assert "(x, out, *, groups: int, layout: str)" in text
-    assert "groups divides C" in text
+    assert "C % groups == 0" in text

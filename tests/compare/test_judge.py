@@ -7,17 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from valfw.compare import diagnose
-from valfw.compare.judge import BLOCK, Expected, judge
-from valfw.model.case import Allowance
+from valfw.compare.expected import Expected, ExpectedIntegers
+from valfw.compare.judge import BLOCK, judge
+from valfw.model.tolerance import Allowance
+from valfw.report.messages import likeness_text, place_text
 
 F32 = np.dtype(np.float32)
 
 
 def wrong(got, values, dtype=F32, **fields):
     with np.errstate(all="ignore"):
-        mask = judge(
-            np.array(got, dtype), Expected(np.array(values), np.dtype(dtype), **fields)
-        ).wrong
+        kind = Expected if np.dtype(dtype).kind == "f" else ExpectedIntegers
+        mask = judge(np.array(got, dtype), kind(np.array(values), np.dtype(dtype), **fields)).wrong
     return [] if mask is None else np.flatnonzero(mask).tolist()
 
 
@@ -68,8 +69,13 @@ def test_the_sign_of_zero_counts_where_asked():
     assert wrong([0.0, -0.0], [-0.0, -0.0]) == []
 
 
-def test_large_integers_are_exact():
+def test_large_integers_are_exact_without_a_long_double(monkeypatch):
+    monkeypatch.setattr(np, "longdouble", np.float64)  # as on Apple silicon
     assert wrong([2**62, 2**62 + 1], [2**62 + 1] * 2, np.int64) == [0]
+    near = [2**62 + step for step in (-3, -2, 2, 3)]
+    assert wrong(near, [2**62] * 4, np.int64, allowance=Allowance(abs=2.5)) == [0, 3]
+    top = np.array([2**64 - 1] * 3, np.uint64)
+    assert wrong([2**64 - 2, 2**64 - 3, 0], top, np.uint64, allowance=Allowance(ulp=1)) == [1, 2]
 
 
 def test_mismatch_forgives_a_share_of_finite_elements_alone():
@@ -98,7 +104,8 @@ def marked(*index):
     ],
 )
 def test_diagnosis_by_place(mask, words):
-    assert diagnose.by_place(mask) == words
+    place = diagnose.by_place(mask)
+    assert (f"all are {place_text(place)}" if place else "") == words
 
 
 X = np.random.default_rng(0).uniform(1, 2, (6, 6)).astype(np.float32).astype(np.float64)
@@ -117,4 +124,5 @@ HOLES = np.where(np.eye(6) > 0, np.inf, X)
     ],
 )
 def test_diagnosis_by_value(got, inputs, words):
-    assert diagnose.by_value(got, X, got != X, F32, inputs) == words
+    likeness = diagnose.by_value(got, X, got != X, F32, inputs)
+    assert (likeness_text(likeness) if likeness else "") == words

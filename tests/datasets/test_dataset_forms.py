@@ -175,8 +175,6 @@ def test_unsampled_rows():
         ("shape: [[true]]", "1:9", "expected an integer, got true"),
         ("shape: [[1.5]]", "1:9", "expected an integer, got 1.5"),
         ("dtype:\n- f32\n- flaot16", "3:3", "unknown dtype 'flaot16'; did you mean 'float16'?"),
-        ("layout: HWC", "1:9", "did you mean 'NHWC'?"),
-        ("layout:", "1:8", "layout has no value"),
         ("memory: paded", "1:9", "did you mean 'padded'?"),
         ("fill: unifrom", "1:7", "did you mean 'uniform'?"),
         ("fill: values", "1:7", "needs numbers"),

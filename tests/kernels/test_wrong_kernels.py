@@ -44,19 +44,19 @@ def broken(code):
 @pytest.mark.parametrize(("name", "operator"), KERNELS)
 def test_a_wrong_kernel_fails(name, operator):
     settings = Settings(ROOT, ROOT, backends=(name,), mode="precommit")
-    host = Worker(settings)
-    tests = Plan(settings, host.catalog(), host.infer).suite(ROOT / "suites" / f"{operator}.yaml")
+    worker = Worker(settings)
+    tests = Plan(settings, worker.catalog(), worker).suite(ROOT / "suites" / f"{operator}.yaml")
     case = next(
         case
         for test, planned in tests
         for case, _ in planned
         if test.names[-1] == "Values" and case.row.get("dtype", "f32") == "f32"
     )
-    assert host.execute(case).status == "passed"
+    assert worker.execute(case).status == "passed"
 
-    wrong = copy.copy(host.backends.named[name])
+    wrong = copy.copy(worker.backends.named[name])
     kernel = wrong._kernels[operator]
     wrong.name = "wrong"
     wrong._kernels = {operator: dataclasses.replace(kernel, code=broken(kernel.code))}
-    host.backends.adopt([wrong])
-    assert host.execute(replace(case, backend="wrong")).check == "values"
+    worker.backends.adopt([wrong])
+    assert worker.execute(replace(case, backend="wrong")).check == "values"

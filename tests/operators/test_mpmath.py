@@ -11,8 +11,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 from mpmath import mp, mpf
+from references import evaluate
 
-from valfw.operators.registry import find_operator
 from valfw.tensors.dtypes import BY_NAME, round_to
 
 FLOATS = ["f16", "bf16", "f32", "f64"]
@@ -29,11 +29,6 @@ FORMATS = {
 def precise():
     with mp.workprec(200), np.errstate(all="ignore"):
         yield
-
-
-def evaluate(name, *inputs, **attributes):
-    (out,) = find_operator(name).evaluate(list(inputs), attributes)
-    return out
 
 
 def sample(dtype, count=400, seed=0):

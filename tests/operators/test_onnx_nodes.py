@@ -9,8 +9,8 @@ import warnings
 
 import numpy as np
 import pytest
+from references import evaluate
 
-from valfw.operators.registry import find_operator
 from valfw.tensors.dtypes import is_float, round_to
 
 
@@ -21,11 +21,6 @@ class LeftOut(Exception):
 def leave_out_if(condition, reason):
     if condition:
         raise LeftOut(reason)
-
-
-def evaluate(name, *inputs, **attributes):
-    (out,) = find_operator(name).evaluate(list(inputs), attributes)
-    return out
 
 
 def plain(name):

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-
-from valfw.operators.registry import find_operator
+from references import evaluate
 
 
 def reference(name, *inputs, **attributes):
     arrays = [x if isinstance(x, np.ndarray) else np.float32(x) for x in inputs]
-    return find_operator(name).evaluate(arrays, attributes)[0]
+    return evaluate(name, *arrays, **attributes)
 
 
 def test_channel_shuffle():

@@ -1,5 +1,6 @@
 import itertools
 
+from valfw.model.binding import Binding
 from valfw.model.ids import row_id
 from valfw.names import MEMORY_FORMS, VARIED_FILLS
 from valfw.operators.registry import find_operator
@@ -14,8 +15,8 @@ def varied(rows, kinds):
 
 
 def settings_of(row):
-    values = {f"{name}.memory": ADD.memory(row, name) for name in ADD.tensors}
-    return values | {f"{name}.fill": ADD.fill(row, name) for name in ADD.inputs}
+    values = {f"{name}.memory": Binding(ADD, row).memory(name) for name in ADD.tensors}
+    return values | {f"{name}.fill": Binding(ADD, row).fill(name) for name in ADD.inputs}
 
 
 FACTORS = {
@@ -45,12 +46,14 @@ def test_each_form_also_appears_alone():
 
 def test_a_tensors_own_column_is_not_varied():
     [rows] = varied([{"shape": [3], "b.fill": "ones", "a.memory": "padded"}], ["memory", "fill"])
-    assert {(ADD.fill(row, "b"), ADD.memory(row, "a")) for row in rows} == {("ones", "padded")}
+    assert {(ADD.fill(row, "b"), Binding(ADD, row).memory("a")) for row in rows} == {
+        ("ones", "padded")
+    }
 
 
 def test_in_place_is_crossed_but_never_broadcast():
     [rows] = varied([{"shape": [3]}], ["memory", "inplace"])
-    forms = {ADD.memory(row, "a") for row in rows if row.get("inplace") == "a"}
+    forms = {Binding(ADD, row).memory("a") for row in rows if row.get("inplace") == "a"}
     assert forms == set(FACTORS["out.memory"])
 
 

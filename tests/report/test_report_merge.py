@@ -5,7 +5,8 @@ from valfw.errors import SpecError
 from valfw.report.changes import change_lines, compare
 from valfw.report.merge import merge
 from valfw.report.model import Known, Shard
-from valfw.report.terminal import stale_entries, summary_lines
+from valfw.report.tally import stale_entries
+from valfw.report.terminal import summary_lines
 
 
 def shard(index, count=2, case=None, **fields):
@@ -38,7 +39,7 @@ def test_shards_add_up_in_any_order():
         ([shard(1), shard(2), shard(3)], "3.json claims to be shard 3/2"),
         ([shard(1), shard(2, seed=5)], "seeds differ: 0 in 1.json; 5 in 2.json"),
         ([shard(1), shard(2, mode="nightly")], "modes differ"),
-        ([shard(1), shard(2, selection="x")], "selections of suites and backends differ"),
+        ([shard(1), shard(2, selection="x")], "selections (suites, backends, -k and -m) differ"),
         ([shard(1), shard(2, unavailable={"opencl": "how"})], "unavailable backends differ"),
         ([shard(1), shard(2, 3)], "shard counts differ"),
         ([shard(1, 1), ("all.json", report())], "unsharded in all.json"),

@@ -7,7 +7,7 @@ import pytest
 from made_up_reports import MARKUP, record, report
 from playwright.sync_api import expect, sync_playwright
 
-from valfw.model.case import ErrorMap
+from valfw.model.failure import ErrorMap
 from valfw.report.changes import compare
 from valfw.report.groups import group_failures
 from valfw.report.html import render_html

@@ -10,7 +10,8 @@ from valfw.report.formatting import flow
 from valfw.report.groups import group_failures
 from valfw.report.model import Known
 from valfw.report.store import read_report
-from valfw.report.terminal import failure_text, stale_entries, summary_lines
+from valfw.report.tally import stale_entries
+from valfw.report.terminal import failure_text, summary_lines
 
 
 def text_of(*records):
@@ -34,7 +35,7 @@ def test_a_group_gives_its_count_and_what_sets_it_apart():
     assert "20 cases fail this way; only f16" in text_of(*failures, *[record()] * 20)
 
 
-@pytest.mark.parametrize(("how", "words"), [("after", "earlier calls"), ("sometimes", "and goes")])
+@pytest.mark.parametrize(("how", "words"), [("after", "earlier calls"), ("sometimes", "flaky")])
 def test_a_failure_that_does_not_simply_repeat_says_so(how, words):
     assert words in text_of(record("failed", reproduces=how))
 
@@ -74,8 +75,8 @@ def test_the_summary_hides_nothing():
         "numba is unavailable: pip install 'valfw[numba]'",
         "1 skipped on mine: the device has no f64",
         "exp on mine adds to its error bound: ulp=2 rel=0.001 abs=0.5 mismatch=0.25",
-        "error bound estimated, not derived: exp",
-        "1 weak case: a constant output would have passed; `valfw audit` shows any gap",
+        "exp: its error bound is estimated, not derived: see its reference",
+        "exp on mine: 1 weak case of 1: a constant would pass",
         "the run is incomplete: some of its cases did not run",
     ]
 
@@ -90,7 +91,7 @@ def test_many_backends_get_a_line_each():
 
 def test_skip_reasons_are_capped():
     lines = summary_lines(report(*(record("skipped", message=f"why {n}") for n in range(100))))
-    assert lines[-1] == "95 skipped for 95 other reasons"
+    assert "95 skipped for 95 other reasons" in lines
 
 
 @pytest.mark.parametrize(

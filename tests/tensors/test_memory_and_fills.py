@@ -25,7 +25,7 @@ def fill(name, shape, dtype="f32", position=0, draw=0, **domain):
 @given(shapes, st.sampled_from(MEMORY_FORMS), st.sampled_from(DTYPES), st.text(), st.booleans())
 def test_a_form_holds_what_a_contiguous_copy_does(shape, form, dtype, key, at_end):
     info, layout = TensorInfo(shape, dtype), geometry(form, shape, 0, key)
-    tensor = Guarded(0, info, layout, aligned=form != "offset")
+    tensor = Guarded(("mine", 0), info, layout, aligned=form != "offset")
     tensor.place(at_end)
     data = fill("uniform", shape, dtype)
     if form == "broadcast":
@@ -47,7 +47,15 @@ def test_a_form_holds_what_a_contiguous_copy_does(shape, form, dtype, key, at_en
     shapes, st.sampled_from(FILLS), st.sampled_from(DTYPES), st.integers(0, 2), st.integers(0, 1)
 )
 def test_every_fill_keeps_to_its_domain(shape, name, dtype, position, draw):
-    data = fill(name, shape, dtype, position, draw, ordinary=True, integers=(0, 9))
+    data = fill(
+        name,
+        shape,
+        dtype,
+        position,
+        draw,
+        ordinary=True,
+        limits=(0, 8) if dtype[0] in "iu" else None,
+    )
     assert (data.shape, data.dtype) == (shape, BY_NAME[dtype])
     if dtype in FLOATS:
         assert (np.abs(data.astype(np.float64)) < (1e93 if dtype == "f64" else 1e12)).all()

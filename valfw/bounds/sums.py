@@ -111,21 +111,27 @@ def _meets_zero(
 def _narrowed(operand: Interval, precision: Precision) -> Interval:
     """Rounded, or truncated, to the format of the kernel's matrix unit."""
     form = MATMUL_FORMATS[str(precision.matmul_inputs)]
-    low = _towards(operand.low, np.floor, form)
-    high = _towards(operand.high, np.ceil, form)
+    # A kernel may round a multiple of a computed operand, so only one that is sure is spared.
+    spared = (operand.low == operand.high) & holds(form, operand.value)
+    low = np.where(spared, operand.low, _moved(operand.low, -1, form))
+    high = np.where(spared, operand.high, _moved(operand.high, 1, form))
     size = np.maximum(np.abs(low), np.abs(high))
     fits = operand.whole is not None and operand.whole <= 2 / form.eps
     result = Interval(operand.value, low, high, whole=operand.whole if fits else None)
     return opened(result, np.isfinite(size) & (size > form.max))
 
 
-def _towards(end: Array, step: Callable[[Array], Array], form: Format) -> Array:
-    """The next number of a format, below or above. One that the format holds stays as it is."""
-    digits = 1 - round(math.log2(form.eps))
-    fraction, exponent = np.frexp(end)
-    near = np.ldexp(step(np.ldexp(fraction, digits)), exponent - digits)
-    # Matrix units may flush subnormal operands.
-    return np.where(np.abs(end) < form.normal, step(end / form.normal) * form.normal, near)
+def _moved(end: Array, way: int, form: Format) -> Array:
+    """Matrix units may flush subnormal operands."""
+    moved = end * (1 + way * np.sign(end) * form.eps)
+    return np.where(np.abs(end) < form.normal, way * form.normal, moved)
+
+
+def holds(form: Format, values: Array) -> Array:
+    """Where a value is zero, or a normal number that the format has exactly."""
+    scaled = np.ldexp(np.frexp(values)[0], 1 - round(math.log2(form.eps)))
+    held: Array = (scaled == np.rint(scaled)) & ((np.abs(values) >= form.normal) | (values == 0))
+    return held
 
 
 def _around(value: Array, error: Array) -> Interval:

@@ -87,8 +87,10 @@ class ReferenceResult:
 
     def weakness(self, expected: Expected) -> Weakness | None:
         if "weakness" not in expected.memo:
-            # An operator that states its error in ULPs has a bound of about that size.
-            tight = expected.values.size > LARGE and (self._blockwise or self.operator.ulp)
+            # These operators have bounds of a few ULP, so working them out would change nothing.
+            tight = self.operator.signature.builtin and (
+                self.operator.signature.elementwise or self.operator.ulp
+            )
             expected.memo["weakness"] = weakness(
                 replace(expected, range=None) if tight else expected
             )

@@ -43,7 +43,7 @@ class Binding:
         # The lead takes even a dtype that it cannot have, which a rule then refuses.
         if shared and (name == self.signature.lead or shared in (spec.dtypes or [shared])):
             return shared
-        return spec.dtypes[0] if spec.dtypes else "f32"
+        return spec.default_dtype
 
     def output_dtype(self, name: str) -> str | None:
         """As the signature has it. None leaves it to the operator's `infer` or its reference."""
@@ -51,7 +51,9 @@ class Binding:
         if like := spec.dtype_like:
             return self.attributes[like] if like in self.signature.attributes else self.dtype(like)
         wishes = self.row.get(f"{name}.dtype"), self.dtype(self.signature.lead)
-        return next((dtype for dtype in (*wishes, *spec.dtypes) if dtype in spec.dtypes), None)
+        return next(
+            (dtype for dtype in (*wishes, spec.default_dtype) if dtype in spec.dtypes), None
+        )
 
     def fill(self, name: str) -> Any:
         shared = self.row.get("fill") if self.signature.specs[name].varied else None

@@ -23,7 +23,7 @@ class Attribute(Struct, frozen=True):
 
 class TensorSpec(Struct, frozen=True):
     shape: Pattern | None = None
-    # Those that it may have, the default first. None listed means any.
+    # Those that it may have. None listed means any.
     dtypes: tuple[str, ...] = ()
     # The tensor or attribute that gives it its dtype.
     dtype_like: str = ""
@@ -34,6 +34,10 @@ class TensorSpec(Struct, frozen=True):
     repeatable: bool = True
     # It follows the column `layout`.
     has_layout: bool = False
+
+    @property
+    def default_dtype(self) -> str:
+        return "f32" if "f32" in self.dtypes or not self.dtypes else self.dtypes[0]
 
 
 class Rule(NamedTuple):

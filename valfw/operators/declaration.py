@@ -158,8 +158,7 @@ class Declaration:
         dtypes = [dtype_name(as_row_value(dtype)) for dtype in listed(given)]
         if not dtypes:
             raise ValueError("dtypes has an empty list")
-        default_first = sorted(dtypes, key=lambda dtype: dtype != "f32")
-        return structs.replace(spec, dtypes=tuple(default_first))
+        return structs.replace(spec, dtypes=tuple(dtypes))
 
     def _lead(self, specs: Mapping[str, TensorSpec]) -> str:
         """The first input that holds data and has a choice of dtypes, as far as there is one."""

@@ -49,9 +49,7 @@ def _mismatches(parts: Parts) -> Iterator[str]:
     if any(report.shard for _, report in parts):
         facts["shard counts"] = lambda r: r.shard.count if r.shard else "unsharded"
         facts["modes"] = lambda r: r.mode
-        facts["selections of suites and backends, -k and -m included,"] = lambda r: (
-            r.selection or "none"
-        )
+        facts["selections (suites, backends, -k and -m)"] = lambda r: r.selection or "none"
         facts["unavailable backends"] = lambda r: " and ".join(sorted(r.unavailable)) or "none"
     for subject, read in facts.items():
         files = defaultdict(list)

@@ -69,9 +69,9 @@ def _wrong_elements(detail: WrongElements, bound: Bound) -> list[str]:
     head += f" {'is' if detail.count == 1 else 'are'} {_KINDS[detail.kind]}"
     parts = [f"{head} ({100 * detail.count / detail.size:.3g}%)"]
     if detail.place:
-        parts.append(f"{'all are' if detail.count > 1 else 'it is'} {_place(detail.place)}")
+        parts.append(f"{'all are' if detail.count > 1 else 'it is'} {place_text(detail.place)}")
     if detail.likeness:
-        parts.append(_likeness(detail.likeness))
+        parts.append(likeness_text(detail.likeness))
     lines = ["; ".join(parts), f"worst  {_worst(detail.tensor, detail.worst)}"]
     if detail.why:
         lines.append(f"why    {_WHY[detail.why]}")
@@ -82,7 +82,7 @@ def _wrong_elements(detail: WrongElements, bound: Bound) -> list[str]:
     return lines
 
 
-def _place(place: Place) -> str:
+def place_text(place: Place) -> str:
     axis = "the innermost axis" if place.axis is None else f"axis {place.axis}"
     return {
         "end": f"in the last {place.extent:,} of the whole tensor",
@@ -93,7 +93,7 @@ def _place(place: Place) -> str:
     }[place.kind]
 
 
-def _likeness(likeness: Likeness) -> str:
+def likeness_text(likeness: Likeness) -> str:
     if likeness.kind == "scaled":
         return f"each is {likeness.amount:.{likeness.steps}g} times the expected value"
     if likeness.kind == "close" and likeness.amount < 1e-5:

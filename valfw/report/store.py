@@ -15,6 +15,9 @@ from valfw.report.model import FORMAT, Report
 def write_report(report: Report, path: str | Path) -> None:
     """Write strict JSON, atomically."""
     document = {"format": report.format} | msgspec.to_builtins(report)
+    for rare in ("errors", "unchecked"):
+        if not document[rare]:
+            del document[rare]
     for case in document["cases"]:
         # Scripts index these two without asking first.
         case.setdefault("check", None)

@@ -99,7 +99,7 @@ def unchecked(report: Report) -> list[str]:
 
 
 def _untracked(record: Record) -> str:
-    return (record.untracked or "no line is recorded") if record.bound == "estimated" else ""
+    return (record.untracked or "see its reference") if record.bound == "estimated" else ""
 
 
 def _by_operator(what: str, cases: Iterable[Record], cause: Callable[[Record], str]) -> list[str]:

@@ -89,7 +89,9 @@ class Condition(Expression):
 
     def __call__(self, row: Names) -> bool:
         value = super().__call__(row)
-        if not isinstance(value, self._outcomes):
+        # `n and ...` gives 0 where it stops early.
+        stopped = type(value) is int and value == 0 and isinstance(self._tree, ast.BoolOp)
+        if not (isinstance(value, self._outcomes) or stopped):
             raise self._error("the condition", f"it gives {show(value)}, not true or false")
         return bool(value)
 
@@ -106,6 +108,8 @@ class Condition(Expression):
             node.values = [self._as_test(value) for value in node.values]
         elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             self._as_test(node.operand)
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod | ast.BitAnd):
+            return ast.Compare(node, [ast.NotEq()], [ast.Constant(0)])  # as in `n % 4`
         elif isinstance(node, ast.Name) and node.id == "inplace":  # a tensor's name, or null
             return ast.Compare(node, [ast.NotEq()], [ast.Constant(None)])
         elif isinstance(node, _LITERALS) and not isinstance(getattr(node, "value", None), bool):
@@ -115,7 +119,7 @@ class Condition(Expression):
 
 
 class Filter(Condition):
-    """The `where` of a dataset, in which a number such as `n % 2` also counts."""
+    """The `where` of a dataset, in which any number also counts, as in Python."""
 
     _outcomes = (bool, int, float)
 
