@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from valfw.backends.base import Backend, View
     from valfw.backends.opencl_backend import OpenCLBackend
     from valfw.backends.torch_backend import TorchBackend
+    from valfw.checking.api import assert_close, check
     from valfw.datasets.api import parametrize, rows
     from valfw.errors import Unavailable, Unsupported, ValfwError
     from valfw.fixtures.registry import fixture
@@ -26,6 +27,8 @@ __all__ = [
     "Unsupported",
     "ValfwError",
     "View",
+    "assert_close",
+    "check",
     "fixture",
     "indices",
     "numbers",
@@ -45,6 +48,8 @@ _HOMES = {
     "Unsupported": "errors",
     "ValfwError": "errors",
     "View": "backends.base",
+    "assert_close": "checking.api",
+    "check": "checking.api",
     "fixture": "fixtures.registry",
     "indices": "operators.values",
     "numbers": "operators.values",

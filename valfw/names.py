@@ -47,6 +47,9 @@ CHECKS = (
     "timeout",
 )
 
+# The operator `softmax.grad` gives the gradients of `softmax`.
+GRADIENT_SUFFIX = ".grad"
+
 # In place of a check, for a case that could not be judged. The kernel is not to blame.
 ERROR = "error"
 
@@ -54,6 +57,9 @@ ERROR = "error"
 TENSOR_COLUMNS = ("shape", "dtype", "fill", "memory", "present")
 # By convention, attributes of these names give the axes that an operator works along.
 AXIS_ATTRIBUTES = ("axis", "axes", "dim")
+
+# In `valfw.check`, the fill and the memory form of the tensor that the user gave.
+EXAMPLE = "example"
 
 # What `vary: fill` runs. Its rows depend on this order, so a change here changes case ids.
 VARIED_FILLS = (

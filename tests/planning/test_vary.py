@@ -46,7 +46,7 @@ def test_each_form_also_appears_alone():
 
 def test_a_tensors_own_column_is_not_varied():
     [rows] = varied([{"shape": [3], "b.fill": "ones", "a.memory": "padded"}], ["memory", "fill"])
-    assert {(ADD.fill(row, "b"), Binding(ADD, row).memory("a")) for row in rows} == {
+    assert {(Binding(ADD, row).fill("b"), Binding(ADD, row).memory("a")) for row in rows} == {
         ("ones", "padded")
     }
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from valfw.operators.operator import Attributes, Operator, widened
-from valfw.tensors.dtypes import Array, Tensors, is_float
+from valfw.operators.operator import Operator
+from valfw.operators.reference import Attributes
+from valfw.tensors.dtypes import Array, Tensors, is_float, widened
 
 # Longer sums round after each block of terms, which keeps them quick.
 _STEPS = 256
@@ -52,7 +53,7 @@ def with_narrow_sums(
         n: widened(a).view(Narrow) if is_float(a.dtype) else a.copy() for n, a in inputs.items()
     }
     try:
-        results = operator.apply(values, attributes)
+        results = operator.reference.formula(inputs, attributes).on(values)
     except Exception:  # it cannot be planted in this reference, which is no merit of the suite
         return {}
     return {name: np.asarray(result) for name, result in results.items()} if reached else {}

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, Unpack
+from typing import Any, NamedTuple, Protocol, TypeVar, Unpack
 
 import numpy as np
 
 from valfw import redefinition
-from valfw.backends.kernel import Kernel, Options, declare
+from valfw.backends.kernel import Kernel, Options, declare_all
 from valfw.errors import RegistrationError
+from valfw.model.failure import StrayWrites
 from valfw.names import MEMORY_FORMS
 from valfw.operators.registry import find_operator
 from valfw.tensors.dtypes import Array, DType
@@ -42,6 +43,14 @@ class View(NamedTuple):
         return int(np.prod(self.shape))
 
 
+class Allocations(Protocol):
+    def __enter__(self) -> Any: ...
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any, /) -> Any: ...
+
+    def strays(self) -> StrayWrites | None: ...
+
+
 class Backend:
     """A named set of kernels. To give it memory of its own, override `upload` and `download`."""
 
@@ -54,6 +63,7 @@ class Backend:
         self.name = name
         self._known = os.path.abspath(known) if known else None
         self._kernels: dict[str, Kernel] = {}
+        self._registered: dict[str, Callable[..., Any]] = {}
 
     def kernel(self, operator: str, **options: Unpack[Options]) -> Callable[[F], F]:
         """Register a kernel that takes the inputs, then the outputs, which it writes."""
@@ -69,13 +79,20 @@ class Backend:
 
         def register(code: F) -> F:
             try:
-                if earlier := self._kernels.get(operator):
-                    redefinition.require_rerun("kernel for this operator", code, earlier.code)
-                kernel = declare(find_operator(operator), code, options, returns, self.memory_forms)
+                kernels = declare_all(
+                    find_operator(operator), code, options, returns, self.memory_forms
+                )
+                for name in (kernel.operator.name for kernel in kernels):
+                    if name in self._registered:
+                        redefinition.require_rerun(
+                            "kernel for this operator", code, self._registered[name]
+                        )
             except ValueError as error:
                 where = f"backend {self.name!r}, kernel for {operator!r}"
                 raise RegistrationError(f"{where}: {error}") from None
-            self._kernels[operator] = kernel
+            for kernel in kernels:
+                self._kernels[kernel.operator.name] = kernel
+                self._registered[kernel.operator.name] = code
             return code
 
         return register
@@ -106,3 +123,7 @@ class Backend:
     def to_numpy(self, result: Any) -> Array:
         """Bring a result that a `function` returned to the host."""
         return np.asarray(result)
+
+    def _allocations(self, pattern: int) -> Allocations | None:
+        """Guards what a kernel allocates during one call, if the backend can see that."""
+        return None

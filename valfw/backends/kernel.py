@@ -6,14 +6,16 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 from valfw.errors import suggest
 from valfw.model.catalog import Capabilities
+from valfw.model.declared import Declared
 from valfw.model.signature import Signature
 from valfw.model.tolerance import Allowance, read_allowance
-from valfw.names import LAYOUTS, MEMORY_FORMS, choose, dtype_name
+from valfw.names import GRADIENT_SUFFIX, LAYOUTS, MEMORY_FORMS, choose, dtype_name
 from valfw.operators.declaration import read_conditions
+from valfw.operators.gradient import by_autograd, gradient_of
 from valfw.operators.operator import Operator
 from valfw.operators.options import Where, listed
 from valfw.operators.parameters import as_row_value
@@ -32,11 +34,14 @@ class Options(TypedDict, total=False):
     infer: Code
     builder: Code
     tolerance: Mapping[str, Mapping[str, float]]
+    precision: Literal["strict", "fast"]
     matmul_inputs: Literal["tf32", "bf16", "f16"]
+    accumulator: Literal["f16", "bf16"] | int
     deterministic: bool
     flush_to_zero: bool
     finite_only: bool
     domain: Mapping[str, tuple[float, float]]
+    grad: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +60,8 @@ class Kernel:
     # The range that each input must lie in, where it has one.
     limits: dict[str, tuple[float, float]]
     tolerance: dict[str, Allowance]
-    matmul_inputs: str | None
+    declared: Declared
     deterministic: bool
-    flush_to_zero: bool
 
     @property
     def two_stage(self) -> bool:
@@ -91,7 +95,6 @@ def declare(
         raise ValueError(f'validate is a callable or "raises", not {validate!r}')
     if infer is not None:
         _require_fit("infer", infer, signature.inputs, keywords)
-    rounding = options.get("matmul_inputs")
     return Kernel(
         code=code,
         operator=operator,
@@ -103,9 +106,77 @@ def declare(
         validates_outputs=validates_outputs,
         infer=infer,
         builder=options.get("builder"),
-        matmul_inputs=rounding and choose("matmul_inputs", rounding, ("tf32", "bf16", "f16")),
+        declared=_declared(options),
         deterministic=options.get("deterministic", True),
-        flush_to_zero=options.get("flush_to_zero", False),
+    )
+
+
+def declare_all(
+    operator: Operator, code: Code, options: Options, returns: bool, forms: tuple[str, ...]
+) -> list[Kernel]:
+    """With `grad=True`, a second kernel gives the gradients, by autograd. Raises ValueError."""
+    code = as_function(code)
+    if not options.get("grad"):
+        return [declare(operator, code, options, returns, forms)]
+    if options["grad"] is not True or not returns:
+        raise ValueError(
+            "grad=True is for a function that autograd can follow; "
+            f'register a separate backward kernel for "{operator.name}{GRADIENT_SUFFIX}"'
+        )
+    backward = gradient_of(operator)
+    return [
+        declare(operator, code, options_for(operator, backward, options), returns, forms),
+        declare(
+            backward,
+            by_autograd(code, operator),
+            options_for(backward, operator, options),
+            returns,
+            forms,
+        ),
+    ]
+
+
+def options_for(operator: Operator, other: Operator, options: Options) -> Options:
+    """Of options that serve both passes, those for one: without the tensors of the other alone."""
+    foreign = set(other.signature.tensors) - set(operator.signature.tensors)
+    own: dict[str, Any] = {**options}
+    own["clobbers"] = [
+        name for name in listed(options.get("clobbers") or ()) if name not in foreign
+    ]
+    for option in ("dtypes", "memory", "domain"):
+        if isinstance(own.get(option), Mapping):
+            own[option] = {
+                name: value for name, value in own[option].items() if name not in foreign
+            }
+    hooks = ("validate", "infer", "builder") if operator.forward else ()
+    return cast(Options, {option: value for option, value in own.items() if option not in hooks})
+
+
+def as_function(code: Code) -> Code:
+    """An `autograd.Function` is called by its `apply`, which takes no keywords."""
+    function: Any = code
+    if not (inspect.isclass(code) and hasattr(code, "apply") and hasattr(code, "backward")):
+        return code
+
+    def apply(*tensors: Any, **attributes: Any) -> Any:
+        names = inspect.signature(function.forward).parameters
+        named = [attributes.pop(name) for name in names if name in attributes]
+        return function.apply(*tensors, *named, *attributes.values())
+
+    return apply
+
+
+def _declared(options: Options) -> Declared:
+    rounding, accumulator = options.get("matmul_inputs"), options.get("accumulator")
+    if type(accumulator) is int and not 1 <= accumulator <= 52:
+        raise ValueError(f"an accumulator has from 1 to 52 fraction bits, not {accumulator}")
+    named = accumulator is not None and type(accumulator) is not int
+    fast = choose("precision", options.get("precision") or "strict", ("strict", "fast")) == "fast"
+    return Declared(
+        "fast" if fast else "strict",
+        bool(options.get("flush_to_zero")),
+        rounding and choose("matmul_inputs", rounding, ("tf32", "bf16", "f16")),
+        choose("accumulator", as_row_value(accumulator), ("f16", "bf16")) if named else accumulator,
     )
 
 
@@ -119,7 +190,7 @@ def _capabilities(
         options.get("memory"),
         signature.tensors,
         signature,
-        lambda form: choose("memory form", form, MEMORY_FORMS),
+        lambda form: form if form in forms else choose("memory form", form, MEMORY_FORMS),
     )
     memory = {}
     for name in signature.tensors:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from valfw.backends.base import Backend, View
+from valfw.backends.base import Allocations, Backend, View
 from valfw.errors import Unavailable
 from valfw.names import MEMORY_FORMS
-from valfw.tensors.dtypes import BY_NAME, Array
+from valfw.tensors.dtypes import Array
 
 if TYPE_CHECKING:
     import torch
@@ -103,14 +103,16 @@ class TorchBackend(Backend):
     def to_numpy(self, result: Any) -> Array:
         import torch
 
+        from valfw.tensors.torch_tensors import to_numpy
+
         if not isinstance(result, torch.Tensor | np.ndarray):
             if hasattr(result, "__dlpack__"):
                 result = torch.utils.dlpack.from_dlpack(result)
             elif hasattr(result, "__cuda_array_interface__"):
                 result = torch.as_tensor(result, device=self.device)
-        if not isinstance(result, torch.Tensor):
-            return np.asarray(result)
-        if result.dtype == torch.bfloat16:
-            raw = result.detach().resolve_neg().view(torch.int16)
-            return raw.numpy(force=True).view(BY_NAME["bf16"])
-        return result.numpy(force=True)
+        return to_numpy(result) if isinstance(result, torch.Tensor) else np.asarray(result)
+
+    def _allocations(self, pattern: int) -> Allocations:
+        from valfw.backends.torch_allocations import GuardedAllocations
+
+        return GuardedAllocations(self.device, pattern)

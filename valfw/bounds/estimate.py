@@ -8,7 +8,7 @@ import numpy as np
 
 from valfw.bounds.precision import MATMUL_FORMATS, Precision
 from valfw.bounds.ranges import Range, Reference, around
-from valfw.tensors.dtypes import Tensors, is_float
+from valfw.tensors.dtypes import Tensors, format_of, is_float, widened
 
 _PAIRS = 4
 _SINGLE = Precision().format.eps
@@ -28,6 +28,12 @@ def estimate(
     nudge = steps * eps
     if precision.matmul_inputs:
         nudge += 4 * MATMUL_FORMATS[precision.matmul_inputs].eps
+    # Intermediates and sums that are rounded to fewer bits.
+    coarse = 0.0 if precision.narrow is None else 2 * format_of(precision.narrow).eps
+    if precision.accumulator:
+        coarse += math.sqrt(n) * precision.sum_format.eps
+    nudge += coarse
+    inputs = {name: widened(array) for name, array in inputs.items()}
 
     moves = {name: np.zeros(result.shape) for name, result in results.items()}
     blind = False
@@ -57,7 +63,7 @@ def estimate(
         # A result far below its neighbours may have cancelled in a step that no trial shows.
         typical = np.median(size) if size.size else 0.0
         error = move + (nudge + min(n, _LONGEST_RUN) / 4 * eps) * size
-        error += steps * (eps * typical + precision.tiny)
+        error += steps * (eps * typical + precision.tiny) + coarse * typical
         if blind:  # it returns to float64, so allow for a sum with 1 or with an input, unseen
             floats = [array for array in inputs.values() if is_float(array.dtype)]
             alike = [np.abs(array) for array in floats if array.shape == result.shape]

@@ -191,10 +191,14 @@ def maybe_rounded(x: Interval, dtype: DType) -> Interval:
         return x
     if x.whole is not None and x.whole <= 2 / format_of(dtype).eps:
         return x
-    ends = x.floats()
-    low, high = (round_to(end, dtype).astype(np.float64) for end in (ends.low, ends.high))
-    low, high = np.minimum(ends.low, low), np.maximum(ends.high, high)
-    return Interval(x.value, np.asarray(low), np.asarray(high), x.terms, x.mass)
+    value = x.floats().value
+    low, high = (value, value) if x.whole is not None else x.floats()[1:3]
+    below = round_to(low, dtype).astype(np.float64)
+    if x.exact and np.array_equal(below, value, equal_nan=True):
+        return x
+    above = below if high is low else round_to(high, dtype).astype(np.float64)
+    low, high = np.asarray(np.minimum(low, below)), np.asarray(np.maximum(high, above))
+    return Interval(x.value, low, high, x.terms, x.mass)
 
 
 def converted(x: Interval, dtype: DType, precision: Precision) -> Interval:

@@ -17,7 +17,7 @@ from valfw.bounds.interval import (
     real,
     rounded,
 )
-from valfw.bounds.precision import Precision
+from valfw.bounds.precision import EXPONENTIALS, Precision
 from valfw.tensors.dtypes import Array, is_float
 
 
@@ -27,25 +27,31 @@ def _names(text: str) -> frozenset[str]:
 
 # These round nothing.
 _SELECTING = _names("negative positive conjugate absolute fabs maximum minimum fmax fmin")
-_EXACT = _SELECTING | _names("floor ceil rint trunc sign copysign heaviside floor_divide")
+EXACT = _SELECTING | _names("floor ceil rint trunc sign copysign heaviside floor_divide")
 # Never falling in any operand, so the low ends give the low end.
 _RISING = _names("""add maximum minimum floor ceil rint trunc sqrt cbrt exp exp2 expm1 log log2
 log10 log1p logaddexp logaddexp2 tanh sinh arctan arcsinh arctanh erf erfinv ndtr ndtri log_ndtr
 logit log_expit deg2rad rad2deg radians degrees""")
 # Monotonic on each side of zero, so the ends and zero span the range.
 _TURNING = _names("absolute fabs square cosh hypot power float_power")
-_MONOTONIC = _EXACT | _RISING | _TURNING
+_MONOTONIC = EXACT | _RISING | _TURNING
 _MONOTONIC |= _names("subtract multiply divide reciprocal erfc ldexp left_shift right_shift")
 # Their reference can overflow float64 itself, where a kernel written another way does not.
 _GROWING = _names("exp exp2 expm1 sinh cosh multiply square add subtract")
 # Kernels build these, and scipy's functions, from several steps: so the operands count as rounded.
 _COMPOSED = _names("logaddexp logaddexp2")
 _COMPOSED_ULPS = 4
+# The constant log2(e) and the product with it are each rounded, and a power also takes a log.
+_EXPONENT_ULPS = 3
+
+
+def name_of(ufunc: Any) -> str:
+    return str(ufunc.__name__.split()[0])  # frompyfunc appends " (vectorized)"
 
 
 def apply(ufunc: Any, operands: Sequence[Interval], value: Any, precision: Precision) -> Interval:
     """`value` is the ufunc's result on the operands' values."""
-    name = ufunc.__name__.split()[0]  # frompyfunc appends " (vectorized)"
+    name = name_of(ufunc)
     value = real(value)
     if not is_float(value.dtype):
         return _discrete(ufunc, name, operands, value, precision)
@@ -63,7 +69,7 @@ def apply(ufunc: Any, operands: Sequence[Interval], value: Any, precision: Preci
 
     low, high = _range(ufunc, name, operands, value)
     whole = fitting(_whole(name, operands), precision)
-    if name in _EXACT:
+    if name in EXACT:
         return Interval(value, low, high, whole=whole)
 
     low, high = np.asarray(low, np.float64), np.asarray(high, np.float64)
@@ -75,13 +81,34 @@ def apply(ufunc: Any, operands: Sequence[Interval], value: Any, precision: Preci
         low, high = _quotient(operands[-1].floats(), low, high, precision)
     ulps = 0.0 if _scales_exactly(name, operands) else precision.ulps(name)
     _, low, high, *_ = rounded(value, low, high, ulps, precision)
+    if precision.fast:
+        low, high = _approximated(name, low, high, precision)
     if name in _GROWING and np.count_nonzero(overflowed := np.isinf(value)):
         for operand in operands:
             overflowed = overflowed & np.isfinite(operand.value)
         largest = LARGEST if value.dtype == np.float64 else precision.format.max
         low[overflowed & (low == np.inf)] = largest
         high[overflowed & (high == -np.inf)] = -largest
-    return Interval(value, low, high, terms, mass, whole)
+    result = Interval(value, low, high, terms, mass, whole)
+    if precision.opposed_infinities and name in ("add", "subtract"):
+        a, b = (operand.value for operand in operands)
+        return opened(result, np.isnan(value) & np.isinf(a) & np.isinf(b))
+    return result
+
+
+def _approximated(name: str, low: Array, high: Array, precision: Precision) -> tuple[Array, Array]:
+    """The ends of a result, with what a fast function loses beyond its allowance."""
+
+    def moved(end: Array, way: int) -> Array:
+        error: Any = precision.absolute_error(name)
+        if name in EXPONENTIALS:
+            size = np.abs(end)
+            error = error + _EXPONENT_ULPS * precision.format.eps * size * np.abs(np.log(size))
+        return np.asarray(end + way * np.where(np.isfinite(error), error, 0.0))
+
+    if name not in EXPONENTIALS and not precision.absolute_error(name):
+        return low, high
+    return moved(low, -1), moved(high, 1)
 
 
 def _discrete(

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from valfw.model.declared import Declared
 from valfw.tensors.dtypes import BY_NAME, DType, Format, format_of, is_float
 
 # ULPs of the working type, as (f32, f64). They are the OpenCL conformance suite's, but for f32
@@ -18,6 +19,11 @@ _ULPS = {
     "sqrt": (3, 0.5),
 }
 _OTHER = (16, 16)  # pow, erf, and every function not named above
+# A fast kernel computes these as exp2(x * log2(e)), and so errs in proportion to x.
+EXPONENTIALS = frozenset(["exp", "expm1", "sinh", "cosh", "power", "float_power"])
+# And these by a formula that cancels, as in 1 - 2/(exp(2x) + 1), or by a unit that is specified so.
+_CANCELLING = frozenset(["tanh", "erf", "expm1", "log", "log2", "log10", "log1p", "sin", "cos"])
+_NEAR_ZERO_ULPS = 4
 
 _F32, _F64 = format_of(BY_NAME["f32"]), format_of(BY_NAME["f64"])
 MATMUL_FORMATS = {
@@ -37,18 +43,48 @@ class Precision(NamedTuple):
     half: bool = False
     # No tensor holds floats, so a kernel keeps whole numbers in integers, where they are exact.
     integers: bool = False
+    # Functions are the quick approximations that GPUs have.
+    fast: bool = False
+    # A 16-bit dtype that any intermediate value may be rounded to.
+    narrow: DType | None = None
+    # Sums are kept in this, in place of the working type: "f16", "bf16" or so many fraction bits.
+    accumulator: str | int | None = None
+    # A sum that meets both infinities may give anything.
+    opposed_infinities: bool = False
     # Replaces the working type in steps that the reference itself takes in a coarser one.
     coarser: Format | None = None
 
     @classmethod
-    def of(cls, dtypes: Collection[DType]) -> "Precision":
-        """That of a kernel which declares nothing, for tensors of these dtypes."""
+    def of(cls, dtypes: Collection[DType], declared: Declared = Declared()) -> "Precision":  # noqa: B008
+        """That of a kernel whose tensors have these dtypes."""
         widths = {dtype.itemsize for dtype in dtypes if is_float(dtype)}
-        return cls(double=widths == {8}, half=BY_NAME["f16"] in dtypes, integers=not widths)
+        fast = declared.precision == "fast"
+        sixteen = [BY_NAME[name] for name in ("bf16", "f16") if BY_NAME[name] in dtypes]
+        return cls(
+            double=widths == {8},
+            flush_to_zero=declared.flush_to_zero or fast,
+            matmul_inputs=declared.matmul_inputs,
+            half=BY_NAME["f16"] in dtypes,
+            integers=not widths,
+            fast=fast,
+            narrow=sixteen[0] if fast and sixteen else None,
+            accumulator=declared.accumulator,
+        )
+
+    @property
+    def dtype(self) -> DType:
+        """The working type."""
+        return BY_NAME["f64" if self.double else "f32"]
 
     @property
     def format(self) -> Format:
         return self.coarser or (_F64 if self.double else _F32)
+
+    @property
+    def sum_format(self) -> Format:
+        if isinstance(self.accumulator, int):
+            return self.format._replace(eps=max(self.format.eps, 2.0**-self.accumulator))
+        return MATMUL_FORMATS[self.accumulator] if self.accumulator else self.format
 
     @property
     def tiny(self) -> float:
@@ -57,10 +93,14 @@ class Precision(NamedTuple):
 
     def within(self, dtype: DType) -> "Precision":
         """The arithmetic of a step whose result the reference holds in the float type `dtype`."""
-        if dtype.itemsize >= (8 if self.double else 4):
+        if not is_float(dtype) or dtype.itemsize >= (8 if self.double else 4):
             return self
         return self._replace(double=False, coarser=format_of(dtype))
 
     def ulps(self, function: str) -> float:
         """Twice the function's allowance, which also pays for a float64 reference's own error."""
         return 2 * _ULPS.get(function, _OTHER)[self.double]
+
+    def absolute_error(self, function: str) -> float:
+        """What a fast function may be off by where its result is near zero."""
+        return _NEAR_ZERO_ULPS * self.format.eps if self.fast and function in _CANCELLING else 0.0

@@ -1,20 +1,21 @@
 """The range of right results around a reference's."""
 
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 
-from valfw.bounds.interval import LARGEST, exactly
+from valfw.bounds.interval import LARGEST
+from valfw.bounds.notes import NOTES, Notes
 
 # These two teach Tracked what NumPy's functions do.
 from valfw.bounds.numpy import functions, ufuncs  # noqa: F401
-from valfw.bounds.numpy.notes import NOTES, Notes
 from valfw.bounds.numpy.tracked import Tracked
 from valfw.bounds.precision import Precision
+from valfw.bounds.rules import Rules, WorstCase
 from valfw.errors import Untracked, users_line
-from valfw.tensors.dtypes import Array, DType, Tensors, is_float
+from valfw.tensors.dtypes import Array, Tensors, is_float, widened
 from valfw.tensors.integers import widened_by
 
 # Low and high ends. Where they are -inf and inf, anything passes, NaN too.
@@ -25,33 +26,48 @@ Reference = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 _DIVERGES = "it writes into a plain array, or treats a tracked array differently"
 
 
-def derive(
+def follow(
     reference: Reference,
     inputs: Tensors,
-    results: Tensors,
-    precision: Precision,
-    storage: Mapping[str, DType] | None = None,
+    rules: Rules,
+    updated: Collection[str] = (),
     notes: Notes | None = None,
-) -> dict[str, Range]:
-    """Run the reference on tracked arrays, and so change `inputs`. Raises Untracked.
+) -> Mapping[str, Any]:
+    """Run the reference on tracked arrays. Raises Untracked.
 
-    `storage` has the dtypes of the inputs that it updates.
+    `updated` are the inputs that it writes to.
     """
     arguments = {
-        name: Tracked(exactly(array), precision, (storage or {}).get(name))
-        for name, array in inputs.items()
+        name: Tracked(rules.input(widened(a), a.dtype), rules, a.dtype if name in updated else None)
+        for name, a in inputs.items()
     }
     notes = notes or Notes()
     token = NOTES.set(notes)
     try:
-        outputs = reference(arguments)
-        return {name: _finish(outputs[name], result) for name, result in results.items()}
+        return reference(arguments)
     except Exception as error:  # it ran on plain arrays, so this is something not followed
         what, line = error.args if isinstance(error, Untracked) else (str(error), "")
         line = line or users_line(traceback.extract_tb(error.__traceback__)) or notes.escape
         raise Untracked(what, line or "") from None
     finally:
         NOTES.reset(token)
+
+
+def derive(
+    reference: Reference,
+    inputs: Tensors,
+    results: Tensors,
+    precision: Precision,
+    updated: Collection[str] = (),
+    notes: Notes | None = None,
+) -> dict[str, Range]:
+    """The worst case around the reference's `results`. Raises Untracked."""
+    notes = notes or Notes()
+    outputs = follow(reference, inputs, WorstCase(precision), updated, notes)
+    try:
+        return {name: _finish(outputs[name], result) for name, result in results.items()}
+    except Untracked as why:
+        raise Untracked(why.what, notes.escape or "") from None
 
 
 def _finish(output: Any, result: Array) -> Range:

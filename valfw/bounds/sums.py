@@ -7,7 +7,7 @@ import numpy as np
 
 from valfw.bounds.interval import Interval, as_operand, fitting, most_terms, opened
 from valfw.bounds.precision import MATMUL_FORMATS, Precision
-from valfw.tensors.dtypes import Array, Format, is_float
+from valfw.tensors.dtypes import Array, Format, format_of, is_float
 
 
 def total(add_up: Callable[[Array], Array], x: Interval, n: int, precision: Precision) -> Interval:
@@ -17,13 +17,13 @@ def total(add_up: Callable[[Array], Array], x: Interval, n: int, precision: Prec
     """
     value = np.asarray(add_up(x.value))
     precision = precision.within(value.dtype)
-    form, x = precision.format, x.floats()
+    form, x = precision.sum_format, x.floats()
 
     def spread(end: Array) -> tuple[Array, Array, Array]:
         mass = add_up(np.abs(end))
         slack = mass * (n * form.eps)
-        if precision.flush_to_zero:
-            slack = slack + np.minimum(mass, n * form.normal)
+        if precision.flush_to_zero or precision.accumulator:
+            slack = slack + np.minimum(mass, n * _lost_to_underflow(precision))
         overflows = mass > form.max
         if not math.isfinite(np.vdot(mass, mass)):
             finite = np.isfinite(mass)
@@ -34,8 +34,21 @@ def total(add_up: Callable[[Array], Array], x: Interval, n: int, precision: Prec
     high, above, overflows_too = lower if x.exact else spread(x.high)
     low, high = np.asarray(low - below), np.asarray(high + above)
     terms = n * most_terms(x)
-    whole = None if x.whole is None else fitting(x.whole * n, precision)
-    return opened(Interval(value, low, high, terms, whole=whole), overflows | overflows_too)
+    whole = None if x.whole is None else _exact_sum(x.whole * n, precision)
+    unsure = overflows | overflows_too
+    if precision.opposed_infinities:
+        unsure = unsure | (add_up(1.0 * (x.high == np.inf)) * add_up(1.0 * (x.low == -np.inf)) > 0)
+    return opened(Interval(value, low, high, terms, whole=whole), unsure)
+
+
+def _lost_to_underflow(precision: Precision) -> float:
+    """By one addition."""
+    return max(precision.tiny, precision.sum_format.subnormal)
+
+
+def _exact_sum(limit: float, precision: Precision) -> float | None:
+    held = precision.accumulator is None or limit <= 2 / precision.sum_format.eps
+    return fitting(limit, precision) if held else None
 
 
 def product(
@@ -79,19 +92,34 @@ def contraction(
             aligned = contract(
                 *(np.where(m, normal, s) for m, s in zip(lifted, sizes, strict=True))
             )
-    error = steps * (precision.format.eps * aligned + precision.tiny * (mass > 0))
+    error = steps * (
+        precision.sum_format.eps * aligned + _lost_to_underflow(precision) * (mass > 0)
+    )
+    narrow = None if precision.narrow is None or not in_floats else format_of(precision.narrow)
+    if narrow:  # each product may be rounded as an intermediate is, or each of a few partial sums
+        error = error + narrow.eps / 2 * mass + np.minimum(mass, n * narrow.subnormal / 2)
     for i, radius in enumerate(radii):
         if radius is not None:
             error = error + contract(*sizes[:i], radius, *sizes[i + 1 :])
-    unsure = mass > precision.format.max
+    unsure = mass > precision.sum_format.max
+    if precision.opposed_infinities and specials:
+        marks = [np.isnan(operand.value) * 1.0 for operand in operands]
+        met = sum(contract(*_with_ones(marks, i)) for i in range(len(marks)))
+        unsure = unsure | (np.isnan(value) & (met == 0))
     for i, special in specials.items():
         unsure = unsure | _meets_zero(contract, operands, i, special)
     if specials and len(operands) > 2:  # inf*(a + b) is not inf*a + inf*b
         unsure = unsure | ~np.isfinite(value)
 
     limits = [operand.whole for operand in operands if operand.whole is not None]
-    whole = fitting(n * math.prod(limits), precision) if len(limits) == len(operands) else None
+    whole = _exact_sum(n * math.prod(limits), precision) if len(limits) == len(operands) else None
+    if narrow and whole is not None and whole > 2 / narrow.eps:
+        whole = None
     return opened(_around(value, error), unsure)._replace(terms=max(n, 1), whole=whole)
+
+
+def _with_ones(arrays: list[Array], kept: int) -> list[Array]:
+    return [array if i == kept else np.ones_like(array) for i, array in enumerate(arrays)]
 
 
 def _meets_zero(

@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 
 from valfw.bounds.estimate import estimate
-from valfw.bounds.numpy.notes import Notes
+from valfw.bounds.notes import Notes
 from valfw.bounds.precision import Precision
-from valfw.bounds.ranges import Range, around, derive
+from valfw.bounds.ranges import Range, around
+from valfw.compare.batches import formula_for
 from valfw.compare.expected import Expected, ExpectedIntegers
 from valfw.compare.judge import BLOCK, LARGE, weakness
+from valfw.compare.spread import Spread
 from valfw.errors import BadRow, Untracked, raised
 from valfw.model.case import Weakness
 from valfw.model.tolerance import Allowance, Tolerance
-from valfw.operators.operator import Attributes, Operator, widened
-from valfw.operators.values import Limits, Numbers
-from valfw.tensors.dtypes import Array, DType, Tensors, format_of, is_float, name_of
+from valfw.operators.operator import Operator
+from valfw.operators.reference import Attributes, Formula
+from valfw.operators.values import Limits
+from valfw.tensors.dtypes import Array, DType, Tensors, format_of, is_float, name_of, same_bits
+from valfw.tensors.randomness import look_random
 
 
 class ReferenceResult:
@@ -31,31 +35,52 @@ class ReferenceResult:
         inputs: Tensors,
         attributes: Attributes,
         within: Mapping[str, Limits] | None = None,
+        patterned: bool = False,
     ) -> None:
-        """`within` has the ranges that results must lie in."""
+        """`within` has the ranges that results must lie in. `patterned` inputs are not random."""
         self.operator, self.inputs, self.attributes = operator, inputs, attributes
-        self._within = within or {}
+        self._within, self._patterned = within or {}, patterned
         # Why the bound had to be estimated, once it has been.
         self.untracked = ""
         self.notes = Notes()
         self._tracked = False
         self._ranges: dict[Precision, dict[str, Range]] = {}
+        self._spreads: dict[object, Spread | None] = {}
         self._memos: dict[Any, dict[Any, Any]] = defaultdict(dict)
         largest = max(inputs.values(), key=lambda array: array.size)
         # Large elementwise cases go block by block, which needs no float64 copy of the inputs.
-        self._blockwise = (
+        self.blockwise = (
             operator.signature.elementwise
             and largest.size > LARGE
             and all(array.shape in (largest.shape, (), (1,)) for array in inputs.values())
         )
         try:
-            self.results = (
-                self._by_blocks(largest.shape)
-                if self._blockwise
-                else operator.evaluate(inputs, attributes)
-            )
+            if self.blockwise:
+                self.formula = self._formula_at(slice(2))
+                self.results = self._by_blocks(largest.shape)
+            else:
+                self.formula = formula_for(operator.reference, inputs, attributes)
+                self.results = self.formula.results()
+            self.natural_dtypes = self.formula.natural_dtypes()
         except Exception as error:
             raise BadRow(f"the reference failed: {raised(error)}") from error
+        self.elements = sum(array.size for array in (*inputs.values(), *self.results.values()))
+
+    @cached_property
+    def random(self) -> bool:
+        """Whether rounding errors on these inputs can be taken to be independent."""
+        return not self._patterned and look_random([self.inputs[n] for n in self.formula.inputs])
+
+    def spread(self, dtypes: Mapping[str, DType], precision: Precision) -> Spread | None:
+        """None if the reference cannot be replayed, or if its results may jump."""
+        key = precision, *dtypes.values()
+        if key not in self._spreads:
+            try:
+                spread = Spread(self.formula, self.results, dtypes, precision)
+                self._spreads[key] = None if spread.sampler.jumps else spread
+            except Untracked:
+                self._spreads[key] = None
+        return self._spreads[key]
 
     def expected(
         self,
@@ -75,7 +100,7 @@ class ReferenceResult:
             self.results[name],
             dtype,
             range=partial(self._range, name, precision) if has_range else None,
-            range_is_dear=not self._blockwise,
+            range_is_dear=not self.blockwise,
             allowance=added if auto else explicit,
             least_ulp=operator.ulp.get(name_of(dtype), 0.0) if auto else 0.0,
             signed_zero=operator.signed_zero and not precision.flush_to_zero,
@@ -99,13 +124,13 @@ class ReferenceResult:
 
     def track(self, precision: Precision) -> None:
         """Follow the reference now, so that `notes` and `untracked` say what it does."""
-        if self._blockwise:
+        if self.blockwise:
             index = np.arange(BLOCK)
-            self._derived(self._at(index), self._results_at(index), precision)
+            self._derived(self._formula_at(index), self._results_at(index), precision)
         elif not self.operator.bound:
             self._all_ranges(precision)
         elif not self._tracked:
-            self._derived(self.inputs, self.results, precision)
+            self._derived(self.formula, self.results, precision)
 
     @cached_property
     def flushed(self) -> "ReferenceResult":
@@ -117,11 +142,20 @@ class ReferenceResult:
             subnormal = np.abs(array) < format_of(array.dtype).normal
             return np.where(subnormal, array * 0, array).astype(array.dtype)
 
-        return self.of({name: flush(array) for name, array in self.inputs.items()})
+        flushed = {name: flush(array) for name, array in self.inputs.items()}
+        unchanged = all(same_bits(flushed[name], array) for name, array in self.inputs.items())
+        return self if unchanged else self.of(flushed)
 
     def of(self, changed: Tensors) -> "ReferenceResult":
         """The result with other values for some inputs."""
-        return ReferenceResult(self.operator, self.inputs | changed, self.attributes, self._within)
+        inputs = self.inputs | changed
+        return ReferenceResult(
+            self.operator, inputs, self.attributes, self._within, self._patterned
+        )
+
+    def first_elements(self, count: int) -> "ReferenceResult":
+        """Of an elementwise operator."""
+        return self.of(self._at(slice(count)))
 
     def _at(self, index: Any) -> Tensors:
         return {
@@ -129,14 +163,14 @@ class ReferenceResult:
             for name, array in self.inputs.items()
         }
 
+    def _formula_at(self, index: Any) -> Formula:
+        return self.operator.reference.formula(self._at(index), self.attributes)
+
     def _by_blocks(self, shape: tuple[int, ...]) -> Tensors:
-        evaluate = partial(self.operator.evaluate, attributes=self.attributes)
-        results = {
-            name: np.empty(shape, r.dtype) for name, r in evaluate(self._at(slice(2))).items()
-        }
+        results = {name: np.empty(shape, r.dtype) for name, r in self.formula.results().items()}
         for start in range(0, int(np.prod(shape)), BLOCK):
             part = slice(start, start + BLOCK)
-            for name, block in evaluate(self._at(part)).items():
+            for name, block in self._formula_at(part).results().items():
                 results[name].reshape(-1)[part] = block
         return results
 
@@ -144,47 +178,39 @@ class ReferenceResult:
         return {name: result.reshape(-1)[index] for name, result in self.results.items()}
 
     def _range(self, name: str, precision: Precision, index: Array) -> Range:
-        if self._blockwise:
-            return self._bound(self._at(index), self._results_at(index), precision)[name]
+        if self.blockwise:
+            results = self._results_at(index)
+            return self._bound(self._at(index), self._formula_at(index), results, precision)[name]
         low, high = self._all_ranges(precision)[name]
         return low.reshape(-1)[index], high.reshape(-1)[index]
 
     def _all_ranges(self, precision: Precision) -> dict[str, Range]:
         if precision not in self._ranges:
-            self._ranges[precision] = self._bound(self.inputs, self.results, precision)
+            self._ranges[precision] = self._bound(
+                self.inputs, self.formula, self.results, precision
+            )
         return self._ranges[precision]
 
-    def _bound(self, inputs: Tensors, results: Tensors, precision: Precision) -> dict[str, Range]:
+    def _bound(
+        self, inputs: Tensors, formula: Formula, results: Tensors, precision: Precision
+    ) -> dict[str, Range]:
         if not self.operator.bound:
-            return self._derived(inputs, results, precision)
+            return self._derived(formula, results, precision)
         errors = self._each("bound", self.operator.bound, inputs)
         return {name: _given(result, errors[name], inputs) for name, result in results.items()}
 
-    def _derived(self, inputs: Tensors, results: Tensors, precision: Precision) -> dict[str, Range]:
-        operator, self._tracked = self.operator, True
-        steering = {name: widened(a) for name, a in inputs.items() if self._steers(name)}
-
-        def reference(arguments: Mapping[str, Any]) -> dict[str, Any]:
-            return operator.apply({**arguments, **steering}, self.attributes)
-
-        def copies() -> Tensors:
-            return {name: widened(a) for name, a in inputs.items() if name not in steering}
-
-        storage = {
-            name: a.dtype for name, a in inputs.items() if name in operator.signature.mutates
-        }
+    def _derived(
+        self, formula: Formula, results: Tensors, precision: Precision
+    ) -> dict[str, Range]:
+        self._tracked = True
         try:
-            return derive(reference, copies(), results, precision, storage, self.notes)
+            return formula.worst_case(results, precision, self.notes)
         except Untracked as why:
-            self.untracked = str(why) if why.line else f"{operator.signature.source}: {why}"
-            return estimate(reference, copies(), results, precision)
-
-    def _steers(self, name: str) -> bool:
-        values = self.operator.values[name]
-        return isinstance(values, Numbers) and values.steers
+            self.untracked = str(why) if why.line else f"{self.operator.signature.source}: {why}"
+            return estimate(formula.on, formula.inputs, results, precision)
 
     def _unspecified(self, name: str, index: Array) -> Array:
-        if self._blockwise:
+        if self.blockwise:
             return np.broadcast_to(self._masks(self._at(index))[name], index.shape)
         mask: Array = self._all_masks[name][index]
         return mask

@@ -43,6 +43,9 @@ class Recorder:
                     case.location, f"{case.id.rpartition('::')[2]} cannot run: {error}"
                 )
             return Result(self.unjudged(case, str(mistake)), mistake=mistake)
+        return self.result(case, outcome, known)
+
+    def result(self, case: Case, outcome: Outcome, known: Sequence[Entry] = ()) -> Result:
         record, replay = self.record(case, outcome, known), None
         if record.status == "xfailed":
             self._executor.forgive(case)
@@ -67,6 +70,7 @@ class Recorder:
             repro=printable(self._repro.command([case])) if self._repro else "",
             bound=bound.kind,
             used=outcome.used,
+            typical=outcome.typical,
             weak=outcome.weakness is not None,
             weakness=outcome.weakness,
             allowance=bound.allowance,
@@ -77,6 +81,11 @@ class Recorder:
         if failure:
             record.check, record.cause = failure.check, printable(failure.cause)
             record.output = outcome.output
+            if failure.check != ERROR:
+                record.severity, record.declaration = (
+                    failure.severity,
+                    jsonable(failure.declaration),
+                )
             if isinstance(failure.detail, WrongElements):
                 record.error_map = failure.detail.error_map
             if expected := next((e for e in known if e.expects(failure.check)), None):

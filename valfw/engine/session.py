@@ -1,12 +1,8 @@
 """One run: it gathers records, looks into the failures, and keeps the report on disk truthful."""
 
-from collections.abc import Iterable
-
 from msgspec import structs
 
-from valfw.engine.executor import Executor
 from valfw.engine.investigate import Finding, Fresh, Replay, investigate
-from valfw.engine.recorder import Recorder
 from valfw.engine.repro import Repro
 from valfw.engine.shrink import Need
 from valfw.errors import raised
@@ -52,15 +48,6 @@ class Session:
             self._records[record.id] = record
         if replay:
             self._replays[record.id] = replay
-
-    def run(self, executor: Executor, catalog: Catalog, cases: Iterable[Case]) -> None:
-        """For a caller without a loop of its own. Raises the mistake that keeps a case from running."""
-        recorder = Recorder(executor, catalog)
-        for case in cases:
-            result = recorder.run(case)
-            if result.mistake:
-                raise result.mistake
-            self.add(result.record, result.replay)
 
     def conclude(self, scope: Scope, complete: bool = True, by_id: bool = False) -> Report:
         """`by_id` orders the records so, for runs in which they come in no fixed order."""

@@ -156,7 +156,7 @@ def _reason(outcome: Outcome) -> object:
         return None
     detail = outcome.failure.detail
     tensor = detail.tensor if isinstance(detail, WrongElements) else None
-    return outcome.failure.check, outcome.failure.cause, tensor
+    return outcome.failure.check, outcome.failure.cause, outcome.failure.severity, tensor
 
 
 def _is_variation(column: str, value: Any) -> bool:

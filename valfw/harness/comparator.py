@@ -1,25 +1,26 @@
 """Judges a kernel's results against the reference's, honouring what the kernel declares."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from valfw.bounds.precision import Precision
 from valfw.compare import diagnose, evidence
 from valfw.compare.expected import Expected
-from valfw.compare.judge import judge
 from valfw.compare.reference_result import ReferenceResult
+from valfw.compare.standard import Comparison, Standard
 from valfw.errors import BadRow, Failed
 from valfw.harness import wrapping
 from valfw.harness.context import CaseContext
 from valfw.harness.description import Description, Infos
 from valfw.harness.saving import with_saved_tensors
+from valfw.harness.severity import Grader
 from valfw.harness.user_checks import objection
-from valfw.model.case import Bound, Weakness
+from valfw.model.case import Bound, Outcome, Weakness
 from valfw.model.failure import Failure, Remark, Why, WrongElements
-from valfw.model.tolerance import Allowance, Tolerance, tolerance_for
-from valfw.operators.operator import widened
-from valfw.tensors.dtypes import Array, Tensors, bits, is_float, name_of
+from valfw.tensors.dtypes import Array, Tensors, bits, is_float, widened
 
 Kind = Literal["wrong", "unwritten", "different", "touched"]
 
@@ -32,6 +33,7 @@ class Mismatch(NamedTuple):
     kind: Kind = "wrong"
     # Those that other values get wrong, where that was tried.
     again: Array | None = None
+    comparison: Comparison | None = None
 
 
 class Comparator:
@@ -41,28 +43,23 @@ class Comparator:
         self._operator, self._binding = context.operator, description.binding
         tensors = description.inputs | outputs
         self._dtypes = {n: tensors[n].dtype for n in description.signature.results if n in tensors}
-        self.precision = Precision.of([info.dtype for info in tensors.values()])._replace(
-            flush_to_zero=self._kernel.flush_to_zero, matmul_inputs=self._kernel.matmul_inputs
+        self._all_dtypes = [info.dtype for info in tensors.values()]
+        self.precision = Precision.of(self._all_dtypes, self._kernel.declared)
+        self._standard = Standard(
+            self._dtypes, context.case.tolerance, self._kernel.tolerance, self.precision
         )
-        # The largest share of the allowed error, on the first values. None if not worked out.
-        self.used: float | None = 0.0
-        self._judged: list[ReferenceResult] = []
+        # For each set of values so far, the comparisons of the results that passed first.
+        self._judged: dict[ReferenceResult, dict[str, Comparison]] = {}
         self._wraps = ""
 
-    def _tolerance(self, name: str) -> Tolerance:
-        return tolerance_for(self._context.case.tolerance, name_of(self._dtypes[name]))
-
-    def _added(self, name: str) -> Allowance | None:
-        return self._kernel.tolerance.get(name_of(self._dtypes[name]))
-
     def expected(self, reference: ReferenceResult, name: str) -> Expected:
-        dtype, tolerance = self._dtypes[name], self._tolerance(name)
-        return reference.expected(name, dtype, tolerance, self.precision, self._added(name))
+        """The limits that a result has passed, or else the worst case."""
+        passed = self._judged.get(reference, {}).get(name)
+        return passed.expected if passed else self._standard.expected(reference, name)
 
     def mismatch(self, reference: ReferenceResult, results: Tensors) -> Mismatch | None:
         """Raises Failed itself if the operator has a `check` of its own."""
-        if reference not in self._judged:
-            self._judged.append(reference)
+        self._judged.setdefault(reference, {})
         if self._operator.check:
             if why := self._objection(reference, results):
                 failure = Failure(
@@ -81,15 +78,11 @@ class Comparator:
 
     def _compare(self, reference: ReferenceResult, name: str, result: Array) -> Mismatch | None:
         result = _as_numbers(result)
-        first = reference is self._judged[0]
-        wrong, used = judge(result, self.expected(reference, name), measure=first)
-        if wrong is not None and self.precision.flush_to_zero:
-            other = judge(result, self.expected(reference.flushed, name)).wrong
-            wrong = None if other is None or not (wrong & other).any() else wrong & other
-        if wrong is not None:
-            return Mismatch(name, wrong)
-        if first:
-            self.used = None if used is None or self.used is None else max(self.used, used)
+        is_first = reference is next(iter(self._judged))
+        comparison = self._standard.compare(reference, name, result, thorough=is_first)
+        if comparison.wrong is not None:
+            return Mismatch(name, comparison.wrong, comparison=comparison)
+        self._judged[reference].setdefault(name, comparison)
         if name in reference.inputs and (touched := _touched(reference, name, result)).any():
             return Mismatch(name, touched, "touched")
         return None
@@ -106,10 +99,21 @@ class Comparator:
             "check=", check, lambda: check(*tensors, **reference.attributes), rejections
         )
 
-    def weakness(self) -> Weakness | None:
-        """Why the results that have passed prove little, if that is so for each set of values."""
-        found = self._weakness(self._judged[0])
-        return found if found and all(map(self._weakness, self._judged[1:])) else None
+    def passed(self) -> Outcome:
+        """Its figures are those of the first values."""
+        first = next(iter(self._judged.values())).values()
+        shares = [comparison.used for comparison in first if comparison.used is not None]
+        ratios = [comparison.typical for comparison in first if comparison.typical is not None]
+        # It proves little only if that is so for each set of values.
+        weaknesses = map(self._weakness, self._judged)
+        weakness = next(weaknesses)
+        return Outcome(
+            "passed",
+            bound=self.bound(),
+            used=round(max(shares, default=0.0), 3) if len(shares) == len(first) else None,
+            typical=round(max(ratios), 3) if ratios else None,
+            weakness=weakness if weakness and all(weaknesses) else None,
+        )
 
     def _weakness(self, reference: ReferenceResult) -> Weakness | None:
         if self._operator.check:
@@ -127,9 +131,9 @@ class Comparator:
         operator = self._operator
         if operator.check:
             return Bound("check")
-        by_auto = [name for name in self._dtypes if self._tolerance(name) == "auto"]
+        by_auto = [name for name in self._dtypes if self._standard.tolerance(name) == "auto"]
         if not by_auto:
-            exact = all(self._tolerance(name) == "exact" for name in self._dtypes)
+            exact = all(self._standard.tolerance(name) == "exact" for name in self._dtypes)
             return Bound("exact" if exact else "explicit", wraps=self._wraps)
         untracked = next((r.untracked for r in self._judged if r.untracked), "")
         if operator.bound:
@@ -138,7 +142,7 @@ class Comparator:
             kind, untracked = "exact", ""
         else:
             kind = "estimated" if untracked else "derived"
-        allowance = next(filter(None, map(self._added, by_auto)), None)
+        allowance = next(filter(None, map(self._standard.allowance, by_auto)), None)
         return Bound(kind, allowance, untracked, self._wraps)
 
     def failure(
@@ -148,9 +152,12 @@ class Comparator:
         results: Tensors,
         mismatch: Mismatch,
         why: Why = "",
+        rerun: Callable[[ReferenceResult], Tensors | None] | None = None,
     ) -> Failed:
-        signature, name = self._operator.signature, mismatch.name
-        got, expected = _as_numbers(results[name]), self.expected(reference, name)
+        """`rerun` gives the kernel's results for other inputs."""
+        signature, name, comparison = self._operator.signature, mismatch.name, mismatch.comparison
+        got = _as_numbers(results[name])
+        expected = comparison.expected if comparison else self.expected(reference, name)
         wrong, sources = mismatch.wrong.reshape(got.shape), self._sources(reference, got.shape)
         axes = (
             "NCHW"[-got.ndim :] if signature.specs[name].has_layout and got.ndim in (3, 4) else ""
@@ -174,12 +181,21 @@ class Comparator:
             place=place,
             likeness=likeness,
             why=why,
+            excess=comparison.excess if comparison and mismatch.kind == "wrong" else None,
         )
         witness: dict[str, object] = {
             f"{tensor}.fill": {"values": [number.value]} for tensor, number in worst.inputs.items()
         }
         failure = Failure(check, detail, witness=witness or None)
-        return Failed(with_saved_tensors(failure, self._context, reference, results), self.bound())
+        failure, bound = (
+            with_saved_tensors(failure, self._context, reference, results),
+            self.bound(),
+        )
+        if check == "values" and mismatch.kind == "wrong":
+            grader = Grader(self._standard, self._kernel.declared, self._all_dtypes, rerun)
+            grade = grader.grade(reference, results, detail, mismatch.wrong)
+            failure = replace(failure, severity=grade.severity, declaration=grade.declaration)
+        return Failed(failure, bound)
 
     def _sources(self, reference: ReferenceResult, shape: tuple[int, ...]) -> Tensors:
         """The inputs behind each element, if the operator is elementwise."""

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from valfw.backends.base import Backend
 from valfw.backends.kernel import Kernel
 from valfw.errors import Failed, Unsupported, is_own, text_of
+from valfw.harness.data import describe
 from valfw.harness.description import Description
 from valfw.model.case import Case
 from valfw.model.failure import Failure, Fence, Frame, Raised, Remark
@@ -40,7 +41,7 @@ class CaseContext:
     save: Path | None = None
 
     def describe(self) -> Description:
-        description = Description(self.operator, self.case.row)
+        description = describe(self.operator, self.case.row)
         self.watch.allow_for(sum(info.size for info in description.inputs.values()))
         return description
 

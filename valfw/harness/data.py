@@ -3,6 +3,7 @@
 import hashlib
 from collections import OrderedDict
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -10,16 +11,20 @@ import numpy as np
 from valfw.compare.reference_result import ReferenceResult
 from valfw.errors import BadRow, Refused
 from valfw.harness.description import Description, Infos, require_room
+from valfw.model.case import Row
 from valfw.model.ids import row_id
+from valfw.names import EXAMPLE
+from valfw.operators.operator import Operator
 from valfw.operators.values import Drawn, Limits, Request, evaluate
 from valfw.tensors.domain import Domain, confined
-from valfw.tensors.dtypes import Array, Tensors
+from valfw.tensors.dtypes import Array, Tensors, same_bits
 from valfw.tensors.forms import Geometry, geometry
 from valfw.tensors.info import TensorInfo
 
 _KEPT_ELEMENTS = 1 << 19
 _KEPT_CASES = 64
 _MIRRORED_ELEMENTS = 1 << 15
+_RANDOM_FILLS = {"uniform", "normal", "positive", EXAMPLE}
 
 
 class CaseData:
@@ -38,25 +43,34 @@ class CaseData:
         digest = hashlib.blake2b(key.encode(errors="backslashreplace"), digest_size=16).digest()
         self._rng = np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
         self.first = self._result(self._draw(0))
-        self.elements = sum(
-            a.size for a in (*self.first.inputs.values(), *self.first.results.values())
-        )
-        binding = description.binding
-        pinned = any(
-            isinstance(f, dict) and "values" in f for f in map(binding.fill, binding.inputs)
-        )
+        self.elements = self.first.elements
+        pinned = not {EXAMPLE, "values"}.isdisjoint(self._fills())
         # Then the second draw is the first backwards, which needs no second reference. Were it
-        # so for other operators, a stale sum or maximum would still be right.
-        self.mirrored = (
-            description.signature.elementwise and self.elements > _MIRRORED_ELEMENTS and not pinned
-        )
+        # so along other axes, a stale sum or maximum would still be right.
+        independent = any(map(self._independent_axes, self.first.results))
+        self.mirrored = independent and self.elements > _MIRRORED_ELEMENTS and not pinned
+
+    def _fills(self) -> set[str]:
+        """Their names."""
+        fills = map(self._description.binding.fill, self._description.inputs)
+        return {next(iter(fill)) if isinstance(fill, dict) else fill for fill in fills}
+
+    def _independent_axes(self, name: str) -> tuple[int, ...]:
+        if self._description.signature.elementwise:
+            return tuple(range((self.first.inputs | self.first.results)[name].ndim))
+        return self.first.formula.batch_axes(name)
+
+    def mirror(self, arrays: Tensors) -> Tensors:
+        return {n: np.asarray(np.flip(a, self._independent_axes(n))) for n, a in arrays.items()}
 
     @cached_property
     def new_values(self) -> Tensors:
-        return mirror(self.first.inputs) if self.mirrored else self._draw(1)
+        return self.mirror(self.first.inputs) if self.mirrored else self._draw(1)
 
     @cached_property
     def second(self) -> ReferenceResult:
+        if all(same_bits(a, self.first.inputs[name]) for name, a in self.new_values.items()):
+            return self.first
         dense = {name: np.array(a, order="C", copy=None) for name, a in self.new_values.items()}
         return self._result(dense)
 
@@ -66,7 +80,8 @@ class CaseData:
             name: (evaluate(low, description.binding), evaluate(high, description.binding))
             for name, (low, high) in operator.ranges.items()
         }
-        return ReferenceResult(operator, inputs, description.attributes, within)
+        patterned = any(self._repeated.values()) or not self._fills() <= _RANDOM_FILLS
+        return ReferenceResult(operator, inputs, description.attributes, within, patterned)
 
     def _draw(self, draw: int) -> Tensors:
         """An input that a function draws comes last, so that the function sees the others."""
@@ -75,14 +90,28 @@ class CaseData:
         for name in sorted(infos, key=lambda name: isinstance(values[name], Drawn)):
             limits, binding = self._limits.get(name), self._description.binding
             try:
-                data = values[name].draw(
-                    Request(name, infos[name], binding, self._rng, draw, inputs, limits)
+                request = Request(name, infos[name], binding, self._rng, draw, inputs, limits)
+                data = (
+                    self._from_example(name)
+                    if self._takes_example(name)
+                    else values[name].draw(request)
                 )
                 data = confined(data, Domain().within(*limits)) if limits else data
             except BadRow as error:
                 raise BadRow(f"{name}: {error}") from None
             inputs[name] = _repeating(data, self._repeated[name])
         return {name: inputs[name] for name in infos}
+
+    def _takes_example(self, name: str) -> bool:
+        """Indices and the like are valid only at the sizes that they were made for."""
+        operator, inputs = self._description.operator, self._description.inputs
+        if self._description.binding.fill(name) != EXAMPLE:
+            return False
+        resized = any(inputs[n].shape != e.values.shape for n, e in operator.examples.items())
+        return not resized or (operator.values[name].varied and not operator.values[name].integers)
+
+    def _from_example(self, name: str) -> Array:
+        return self._description.operator.examples[name].fitted(self._description.inputs[name])
 
 
 def _repeating(data: Array, axes: tuple[int, ...]) -> Array:
@@ -92,12 +121,12 @@ def _repeating(data: Array, axes: tuple[int, ...]) -> Array:
     return np.broadcast_to(data[one], data.shape).copy()
 
 
-def mirror(arrays: Tensors) -> Tensors:
-    return {name: np.asarray(np.flip(array)) for name, array in arrays.items()}
-
-
 def geometry_of(description: Description, seed: int, name: str, physical: TensorInfo) -> Geometry:
     form = description.binding.memory(name)
+    if form == EXAMPLE:
+        if own := description.operator.examples[name].geometry(physical.shape):
+            return own
+        form = "contiguous"
     key = "" if form == "contiguous" else f"{seed} {name} {row_id(description.row)}"
     return geometry(form, physical.shape, physical.padding, key)
 
@@ -126,6 +155,14 @@ def forget_data() -> None:
     _recent.clear()
 
 
+def describe(operator: Operator, row: Row) -> Description:
+    """Raises BadRow."""
+    if operator.forward:
+        with suppress(Refused):  # as the operator of gradients will be, for the same reason
+            return Description(operator, row, infer_outputs(Description(operator.forward, row)))
+    return Description(operator, row)
+
+
 def infer_outputs(description: Description) -> Infos:
     """The outputs by the operator's rules, or else by its reference. Raises Refused and BadRow."""
     description.require_valid()
@@ -137,7 +174,7 @@ def infer_outputs(description: Description) -> Infos:
 
 def reference_outputs(description: Description) -> Infos:
     try:
-        return description.outputs_of(data_for(description, 0).first.results)
+        return description.outputs_of(data_for(description, 0).first)
     except BadRow as error:
         if isinstance(error.__cause__, ValueError):
             raise Refused("reference", f"the reference takes it, but: {error.__cause__}") from None
@@ -146,7 +183,7 @@ def reference_outputs(description: Description) -> Infos:
 
 def _repeated_axes(description: Description, seed: int, name: str) -> tuple[int, ...]:
     """The axes along which a broadcast input repeats one slice."""
-    if description.binding.memory(name) != "broadcast":
+    if description.binding.memory(name) not in ("broadcast", EXAMPLE):
         return ()
     info = description.inputs[name]
     strides = geometry_of(description, seed, name, description.physical({name: info})[name]).strides

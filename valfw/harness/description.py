@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from valfw.compare.reference_result import ReferenceResult
 from valfw.errors import BadRow, Refused, raised
 from valfw.limits import MAX_TENSOR_BYTES
 from valfw.model.binding import Binding
 from valfw.model.case import Row
 from valfw.operators.operator import Operator
-from valfw.tensors.dtypes import BY_NAME, Array, Tensors, is_float
+from valfw.tensors.dtypes import BY_NAME, Array, is_float
 from valfw.tensors.info import TensorInfo
 
 Infos = dict[str, TensorInfo]
@@ -19,16 +20,21 @@ _MAX_RANK = 32
 class Description:
     """Tensors are in NCHW order here. Kernels see them through `physical`."""
 
-    def __init__(self, operator: Operator, row: Row) -> None:
+    def __init__(self, operator: Operator, row: Row, forward: Infos | None = None) -> None:
+        """For an operator of gradients, `forward` has the outputs of the forward one."""
         self.operator, self.signature, self.row = operator, operator.signature, row
         self.binding = binding = Binding(operator.signature, row)
         self.attributes = operator.arguments(binding.attributes)
         self.keywords: dict[str, Any] = dict(self.attributes)
         if self.signature.has_layouts:
             self.keywords["layout"] = binding.layout
-        self.inputs = {
-            n: TensorInfo(shape, binding.dtype(n)) for n, shape in binding.shapes.items()
-        }
+        self.inputs: Infos = {}
+        for name, shape in binding.shapes.items():
+            source = self.signature.specs[name].gradient_of
+            if not source:
+                self.inputs[name] = TensorInfo(shape, binding.dtype(name))
+            elif forward and is_float(forward[source].dtype):
+                self.inputs[name] = forward[source]
 
     def require_valid(self) -> None:
         """Raises Refused if the inputs or attributes break a rule."""
@@ -37,7 +43,7 @@ class Description:
 
     def declared_outputs(self) -> Infos | None:
         """As the operator describes them, or None if it takes running the reference."""
-        names, binding = self.signature.outputs, self.binding
+        names, binding = tuple(self.binding.outputs), self.binding
         if self.operator.infer:
             try:
                 return read_infos(
@@ -53,17 +59,18 @@ class Description:
             outputs[name] = TensorInfo(shape, dtype)
         return outputs
 
-    def outputs_of(self, results: Tensors) -> Infos:
+    def outputs_of(self, reference: ReferenceResult) -> Infos:
         """The outputs that hold the reference's results, which must be as the operator says."""
         declared = self.declared_outputs() or {}
         floats = [info.dtype for info in self._lead_first() if is_float(info.dtype)]
         outputs = {}
-        for name in self.signature.outputs:
-            result = results[name]
+        for name in self.binding.outputs:
+            result = reference.results[name]
             said = declared[name].shape if declared else self.binding.output_shape(name)
             if said not in (None, result.shape):
                 raise BadRow(f"the reference gives {name} the shape {result.shape}, not {said}")
             natural = (*floats, BY_NAME["f32"])[0] if is_float(result.dtype) else result.dtype
+            natural = reference.natural_dtypes.get(name, natural)
             dtype = declared[name].dtype if declared else self.binding.output_dtype(name)
             outputs[name] = TensorInfo(result.shape, natural if dtype is None else dtype)
         return outputs

@@ -1,17 +1,18 @@
 """Calls a kernel on guarded tensors, and checks what it did to memory."""
 
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from valfw.backends.base import Backend, View
+from valfw.backends.base import Allocations, Backend, View
 from valfw.compare.evidence import number, position
 from valfw.errors import BadRow, Failed
 from valfw.harness.context import CaseContext, failed
 from valfw.harness.data import geometry_of
 from valfw.harness.description import Description, Infos
 from valfw.limits import MAX_TENSOR_BYTES
-from valfw.model.failure import ChangedInput, Failure, Fence, StrayWrites
+from valfw.model.failure import ChangedInput, Failure, Fence, StrayWrites, WrongDtype
 from valfw.tensors.dtypes import Array, Tensors, bits, name_of, same_bits
 from valfw.tensors.memory import Guarded
 
@@ -84,8 +85,8 @@ class Harness:
         return tensors
 
     def prefills(self, name: str) -> bool:
-        """Whether a result's memory holds the pattern, and no data, when the kernel starts."""
-        return name in self._distinct and name in self.outputs
+        """Whether a result's memory may hold the pattern, and no data, when the kernel starts."""
+        return name in self.outputs and (name in self._distinct or self.returns)
 
     def move(self) -> None:
         """Give the kernel other buffers, which lie against the other band."""
@@ -100,7 +101,7 @@ class Harness:
         for name, tensor in self._distinct.items():
             tensor.reset(patterns.inputs if name in data else patterns.outputs, data.get(name))
         if self._own_memory:
-            returned = self._on_device()
+            returned = self._on_device(patterns.outputs)
         else:
             returned = self._on_host(fenced and self.context.fences)
         results = self._returned(returned) if self.returns else {}
@@ -131,14 +132,20 @@ class Harness:
             raise Failed(Failure("input", change))
         return {name: written[t] for name, t in self._tensors.items() if t in written}
 
-    def _invoke(self, arguments: dict[str, Any], fence: Fence = "") -> list[Array] | None:
+    def _invoke(
+        self, arguments: dict[str, Any], fence: Fence = "", allocations: Allocations | None = None
+    ) -> list[Array] | None:
         def invoke() -> list[Array] | None:
-            result = self._code(*map(arguments.get, self._parameters), **self._keywords)
+            with allocations or nullcontext():
+                result = self._code(*map(arguments.get, self._parameters), **self._keywords)
             self.backend.synchronize()
             self.gave_result = hasattr(result, "shape")
             if not self.returns or not self.outputs or result is None:
                 return None
             parts = result if isinstance(result, tuple | list) else [result]
+            if len(parts) == len(self.signature.outputs):  # an absent input's gradient is ignored
+                named = zip(self.signature.outputs, parts, strict=True)
+                parts = [part for name, part in named if name in self.outputs]
             return [self.backend.to_numpy(part) for part in parts]
 
         returned: list[Array] | None = self.context.call(invoke, fence)
@@ -157,7 +164,7 @@ class Harness:
             for tensor in tensors:
                 tensor.fence(False)
 
-    def _on_device(self) -> list[Array] | None:
+    def _on_device(self, pattern: int) -> list[Array] | None:
         backend = self.backend
 
         def send() -> None:
@@ -169,7 +176,12 @@ class Harness:
                     self._buffers[t], self._arguments[t] = new, backend.wrap(view)
 
         self.context.call(send)
-        return self._invoke({name: self._arguments[t] for name, t in self._tensors.items()})
+        arguments = {name: self._arguments[t] for name, t in self._tensors.items()}
+        allocations = backend._allocations(pattern)
+        returned = self._invoke(arguments, allocations=allocations)
+        if allocations and (strays := self.context.call(allocations.strays)):
+            raise Failed(Failure("guard", strays))
+        return returned
 
     def _download(self, tensor: Guarded) -> Array:
         def fetch() -> Array:
@@ -197,7 +209,7 @@ def checked_results(returned: list[Array] | None, outputs: Infos) -> Tensors:
             raise failed("shape", f"{name} has the shape {shape}, expected {info.shape}")
         # A reference's booleans count as u8, unless the operator says otherwise.
         if dtype != info.dtype and (name_of(dtype), name_of(info.dtype)) != ("bool", "u8"):
-            raise failed("dtype", f"{name} is {name_of(dtype)}, expected {name_of(info.dtype)}")
+            raise Failed(Failure("dtype", WrongDtype(name, name_of(dtype), name_of(info.dtype))))
     return results
 
 

@@ -9,6 +9,7 @@ from valfw.errors import BadRow, NoValue, Refused
 from valfw.model.case import Row
 from valfw.model.patterns import ELLIPSIS, Shape, Sizes
 from valfw.model.signature import Signature
+from valfw.names import EXAMPLE, FLOATS
 from valfw.syntax.expressions import Condition
 
 
@@ -21,6 +22,16 @@ class Binding:
         self.inplace: str | None = row.get("inplace")
         self.overwriting = signature.outputs[0] if self.inplace else None
         self.inputs = [name for name in signature.inputs if row.get(f"{name}.present", True)]
+
+    @property
+    def outputs(self) -> list[str]:
+        """An input that is absent, or holds integers, has no gradient."""
+        sources = {name: self.signature.specs[name].gradient_of for name in self.signature.outputs}
+        return [
+            name
+            for name, source in sources.items()
+            if not source or (source in self.inputs and self.dtype(source) in FLOATS)
+        ]
 
     @property
     def layout(self) -> str:
@@ -56,7 +67,9 @@ class Binding:
         )
 
     def fill(self, name: str) -> Any:
-        shared = self.row.get("fill") if self.signature.specs[name].varied else None
+        spec, shared = self.signature.specs[name], self.row.get("fill")
+        takes_it = not spec.gradient_of if shared == EXAMPLE else spec.varied
+        shared = shared if takes_it else None
         return self.row.get(f"{name}.fill") or shared or "uniform"
 
     def memory(self, name: str) -> str:
@@ -117,6 +130,8 @@ class Binding:
 
     def output_shape(self, name: str) -> Shape | None:
         """As the signature has it. None leaves it to the operator's `infer` or its reference."""
+        if source := self.signature.specs[name].gradient_of:
+            return self.shapes.get(source)
         pattern, sizes = self.signature.specs[name].shape, self.sizes
         if not pattern or not pattern.names <= sizes.values.keys():
             return None

@@ -50,8 +50,10 @@ class Outcome(Struct, frozen=True, gc=False):
     # Why it was skipped.
     reason: str = ""
     bound: Bound = Bound()
-    # The largest share of its allowed error that any element used.
+    # The largest share of its worst-case bound that any element used, beyond the last rounding.
     used: float | None = None
+    # The error in units of the typical error, where that limit was applied.
+    typical: float | None = None
     weakness: Weakness | None = None
     # What the kernel printed.
     output: str = ""

@@ -83,6 +83,21 @@ Why = Literal[
 ]
 
 
+# A group of elements: a whole tensor, a matrix of its last two axes, a row, a column, a short run
+# in a row, or one element. The last two are means over the tensor: away from zero, and upwards.
+Scope = Literal["tensor", "matrix", "row", "column", "run", "element", "scale", "offset"]
+
+
+class Excess(Struct, frozen=True):
+    """Errors that are too far above the typical error. Both figures are in units of that."""
+
+    scope: Scope
+    # How many groups fail. The figures are those of the worst.
+    groups: int
+    ratio: float
+    limit: float
+
+
 class WrongElements(Struct, frozen=True):
     tensor: str
     # There are other results, so this one has to be named.
@@ -96,6 +111,7 @@ class WrongElements(Struct, frozen=True):
     likeness: Likeness | None = None
     # What further calls showed.
     why: Why = ""
+    excess: Excess | None = None
 
 
 class StrayWrites(Struct, frozen=True):
@@ -132,6 +148,14 @@ class Raised(Struct, frozen=True):
     frames: list[Frame]
     # It was raised by `validate`, where only ValueError is a refusal.
     as_refusal: bool = False
+    # Afterwards the device could no longer be used, as after an illegal address.
+    broke_device: bool = False
+
+
+class WrongDtype(Struct, frozen=True):
+    tensor: str
+    got: str
+    expected: str
 
 
 class Death(Struct, frozen=True):
@@ -155,7 +179,7 @@ class Remark(Struct, frozen=True):
     text: str
 
 
-Detail = WrongElements | StrayWrites | ChangedInput | Raised | Death | Remark
+Detail = WrongElements | StrayWrites | ChangedInput | Raised | WrongDtype | Death | Remark
 
 
 class Failure(Struct, frozen=True):
@@ -168,3 +192,6 @@ class Failure(Struct, frozen=True):
     unsaved: str = ""
     # Columns that pin the inputs of the worst element, for the shrinker to try.
     witness: dict[str, object] | None = None
+    severity: Severity = "wrong"
+    # The least that the kernel would have to declare, as seen to pass on this case.
+    declaration: dict[str, object] = {}

@@ -34,6 +34,8 @@ class TensorSpec(Struct, frozen=True):
     repeatable: bool = True
     # It follows the column `layout`.
     has_layout: bool = False
+    # The tensor whose gradient it is. It has that one's shape and dtype, if that holds floats.
+    gradient_of: str = ""
 
     @property
     def default_dtype(self) -> str:

@@ -12,13 +12,13 @@ from msgspec import structs
 from valfw.errors import SpecError, suggest
 from valfw.model.patterns import Pattern
 from valfw.model.signature import Attribute, Rule, Signature, TensorSpec
-from valfw.names import TENSOR_COLUMNS, dtype_name
+from valfw.names import FLOATS, TENSOR_COLUMNS, dtype_name
 from valfw.operators.options import OperatorOptions, Where, listed
 from valfw.operators.parameters import Parameters, as_row_value
 from valfw.operators.values import Drawn, Named, Numbers, Values, expression
 from valfw.syntax.expressions import Condition, Expression
 
-_COLUMNS = (*TENSOR_COLUMNS[:-1], "inplace", "valid", "error", "note")
+COLUMNS = (*TENSOR_COLUMNS[:-1], "inplace", "valid", "error", "note")
 _INDEX_DTYPES = ("i32", "i64")
 _TRIAL_SIZE = 4
 
@@ -54,6 +54,9 @@ class Declaration:
             has_layouts=any(spec.has_layout for spec in specs.values()),
             elementwise=options.get("elementwise", False),
         )
+        self.differentiable = self._names("differentiable", self._inputs) or tuple(
+            name for name in self._inputs if _may_hold_floats(specs[name], self.values[name])
+        )
         self.signature = structs.replace(signature, rules=tuple(self._rules(signature)))
         amounts = [amount for values in self.values.values() for amount in values.amounts()]
         for amount in [*amounts, *(end for ends in self.ranges.values() for end in ends)]:
@@ -81,7 +84,7 @@ class Declaration:
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"{name!r} names two of its tensors or attributes")
-            if name in self._attributes and name in _COLUMNS:
+            if name in self._attributes and name in COLUMNS:
                 raise ValueError(f"{name!r} is a column of every suite; rename that attribute")
         if "layout" in self._attributes and self._options.get("layouts"):
             raise ValueError("with layouts=, `layout` is NCHW or NHWC; rename that attribute")
@@ -92,7 +95,7 @@ class Declaration:
         terms = [term for pattern in patterns for term in pattern.terms if not term.variadic]
         names = [n for term in terms for n in sorted(term.names) if n not in self._attributes]
         for name in names:
-            if name in (*_COLUMNS, "layout") or not name.isidentifier():
+            if name in (*COLUMNS, "layout") or not name.isidentifier():
                 raise ValueError(f"a dimension cannot be named {name!r}")
         sizes = self._mapping("sizes", names)
         for name, size in sizes.items():
@@ -200,6 +203,10 @@ def read_conditions(where: Where, signature: Signature) -> list[Condition]:
     for condition in conditions:
         _require_known(condition, signature)
     return conditions
+
+
+def _may_hold_floats(spec: TensorSpec, values: Values) -> bool:
+    return not values.integers and any(dtype in FLOATS for dtype in spec.dtypes or FLOATS)
 
 
 def _parsed(text: str) -> Expression:

@@ -7,12 +7,16 @@ from typing import Any, TypeVar, Unpack
 from msgspec.structs import replace
 
 from valfw.errors import RegistrationError, suggest
-from valfw.names import dtype_name
+from valfw.model.signature import Signature
+from valfw.names import choose, dtype_name
 from valfw.operators import registry
 from valfw.operators.declaration import Declaration
+from valfw.operators.numpy_reference import NumpyReference
 from valfw.operators.operator import Operator
 from valfw.operators.options import OperatorOptions, listed
 from valfw.operators.parameters import Parameters, read_parameters
+from valfw.operators.reference import Reference
+from valfw.operators.values import Numbers
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,7 +29,7 @@ def operator(name: str, **options: Unpack[OperatorOptions]) -> Callable[[F], F]:
     def register(reference: F) -> F:
         try:
             if not inspect.isfunction(reference):
-                raise ValueError("the reference must be a Python function")
+                raise ValueError("the reference must be a Python function, which may be a lambda")
             tensors = [*listed(options.get("optional", ())), *listed(options.get("shapes", ()))]
             parameters = read_parameters(reference, tensors)
             registry.register(define(name, reference, parameters, options))
@@ -37,9 +41,13 @@ def operator(name: str, **options: Unpack[OperatorOptions]) -> Callable[[F], F]:
 
 
 def define(
-    name: str, reference: Callable[..., Any], parameters: Parameters, options: OperatorOptions
+    name: str,
+    reference: Callable[..., Any],
+    parameters: Parameters,
+    options: OperatorOptions,
+    device: str | None = None,
 ) -> Operator:
-    """Raises ValueError."""
+    """`device` is where a torch reference expects its tensors. Raises ValueError."""
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
     for option, value in given.items():
         if option not in OperatorOptions.__annotations__:
@@ -55,9 +63,10 @@ def define(
         doc=inspect.getdoc(reference) or "",
         source=f"{code.co_filename}:{code.co_firstlineno}" if code else "",
     )
+    framework = choose("framework", given.get("framework", "numpy"), ("numpy", "torch"))
     return Operator(
         signature,
-        reference,
+        _reference(reference, signature, declaration, framework, device),
         parameters.attributes,
         declaration.values,
         declaration.ranges,
@@ -69,4 +78,24 @@ def define(
         ulp={dtype_name(dtype): float(ulp) for dtype, ulp in given.get("ulp", {}).items()},
         signed_zero=options.get("signed_zero", False),
         wraps=options.get("wraps", False),
+        framework=framework,
+        differentiable=declaration.differentiable,
     )
+
+
+def _reference(
+    function: Callable[..., Any],
+    signature: Signature,
+    declaration: Declaration,
+    framework: str,
+    device: str | None,
+) -> Reference:
+    if framework == "numpy":
+        values = declaration.values.items()
+        steering = [name for name, given in values if isinstance(given, Numbers) and given.steers]
+        return NumpyReference(function, signature, steering)
+    try:
+        from valfw.operators.torch_reference import TorchReference  # torch is optional
+    except ModuleNotFoundError as error:
+        raise ValueError(f"{error}; get it with: pip install torch") from None
+    return TorchReference(function, signature, device)

@@ -1,26 +1,24 @@
 """An operator: its signature, its reference, and what it says of values and right results."""
 
-import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from valfw.model.case import Row
 from valfw.model.signature import Signature
+from valfw.operators.numpy_reference import quietly
 from valfw.operators.options import Code
 from valfw.operators.parameters import Parameter
+from valfw.operators.reference import Attributes, Reference, by_name
 from valfw.operators.values import Amount, Values
-from valfw.tensors.dtypes import BY_NAME, Array, Tensors, is_float, name_of
-
-Attributes = Mapping[str, Any]
+from valfw.tensors.dtypes import Tensors, widened
+from valfw.tensors.example import Example
 
 
 @dataclass(frozen=True, eq=False)
 class Operator:
     signature: Signature
-    reference: Callable[..., Any]
+    reference: Reference
     parameters: dict[str, Parameter]
     # What each input may hold, and the range of those outputs that have one.
     values: dict[str, Values]
@@ -36,6 +34,13 @@ class Operator:
     signed_zero: bool = False
     # Its arithmetic on integers is modular, and exact.
     wraps: bool = False
+    framework: str = "numpy"
+    # The inputs that have a gradient.
+    differentiable: tuple[str, ...] = ()
+    # The operator whose gradients this one gives.
+    forward: "Operator | None" = None
+    # What `valfw.check` was given.
+    examples: dict[str, Example] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -47,49 +52,16 @@ class Operator:
 
     def evaluate(self, inputs: Tensors, attributes: Attributes) -> Tensors:
         """The right results, with floats as float64."""
-        results = self.apply({name: widened(array) for name, array in inputs.items()}, attributes)
-        return {name: _as_result(result) for name, result in results.items()}
-
-    def apply(self, inputs: Mapping[str, Any], attributes: Attributes) -> dict[str, Any]:
-        """Run the reference on arrays of any kind, which it may change."""
-        signature = self.signature
-        returned = self.call(self.reference, inputs, attributes)
-        outputs = by_name(returned, signature.outputs) if signature.outputs else {}
-        return outputs | {name: inputs[name] for name in signature.mutates if name in inputs}
+        return self.reference.formula(inputs, attributes).results()
 
     def call(self, code: Code, inputs: Mapping[str, Any], attributes: Attributes) -> Any:
-        """Call the reference, or a function that takes the same arguments."""
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        """Call a function that takes the reference's arguments."""
+        with quietly():
             return code(*map(inputs.get, self.signature.inputs), **attributes)
 
     def for_each_result(
         self, code: Code, inputs: Tensors, attributes: Attributes
     ) -> dict[str, Any]:
-        """What `bound` or `unspecified` gives."""
+        """What `bound` or `unspecified` gives. They get NumPy arrays, whatever the framework."""
         wide = {name: widened(array) for name, array in inputs.items()}
         return by_name(self.call(code, wide, attributes), self.signature.results)
-
-
-def by_name(returned: Any, names: tuple[str, ...]) -> dict[str, Any]:
-    if len(names) == 1 and not isinstance(returned, tuple):
-        return {names[0]: returned}
-    if not isinstance(returned, tuple | list) or len(returned) != len(names):
-        raise TypeError(f"it must return ({', '.join(names)}); see outputs=")
-    return dict(zip(names, returned, strict=True))
-
-
-def widened(array: Array) -> Array:
-    """A copy for a reference, which may change it."""
-    with np.errstate(invalid="ignore"):  # signalling NaNs
-        return array.astype(np.float64 if is_float(array.dtype) else array.dtype, order="C")
-
-
-def _as_result(result: Any) -> Array:
-    array = np.asarray(result, order="C")
-    if result is not None and (is_float(array.dtype) or array.dtype == object):
-        return array.astype(np.float64, copy=False)
-    if array.dtype == bool:
-        return array.astype(np.uint8)
-    if name_of(array.dtype) not in BY_NAME:
-        raise TypeError(f"it must return arrays of real numbers, not {result!r:.60}")
-    return array

@@ -1,13 +1,14 @@
 """The options of `@valfw.operator`, which `valfw.check` takes too."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 Code = Callable[..., Any]
 Where = str | Iterable[str]
 
 
 class OperatorOptions(TypedDict, total=False):
+    framework: Literal["numpy", "torch"]
     # Tensors
     outputs: Iterable[str]
     shapes: Mapping[str, str]
@@ -16,6 +17,7 @@ class OperatorOptions(TypedDict, total=False):
     values: Mapping[str, Any]
     optional: Iterable[str]
     mutates: Iterable[str]
+    differentiable: Iterable[str]
     layouts: Iterable[str]
     infer: Code
     # Which rows are valid

@@ -64,7 +64,7 @@ def read_attribute(kind: Any, default: Any) -> Parameter:
     """Either may be `inspect.Parameter.empty`."""
     required = default is inspect.Parameter.empty
     default = None if required else default
-    if (typing.get_origin(kind) or kind) is np.dtype or isinstance(default, np.dtype):
+    if _is_dtype(typing.get_origin(kind) or kind) or _is_dtype(type(default)):
         name = None if default is None else dtype_name(as_row_value(default))
         return Parameter(Attribute("dtype", name, required))
     enum = type(default) if isinstance(default, Enum) else kind
@@ -87,9 +87,18 @@ def as_row_value(value: Any) -> Any:
     """Lists for tuples, and names for dtypes and the members of an Enum."""
     if type(value) in (list, tuple):
         return [as_row_value(item) for item in value]
-    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+    if isinstance(value, type) and issubclass(value, np.generic):
         return dtype_name(np.dtype(value))
+    if _is_dtype(type(value)):
+        return dtype_name(value)
     return value.name if isinstance(value, Enum) else value
+
+
+def _is_dtype(kind: Any) -> bool:
+    """NumPy's or torch's, which is known by its name so that it need not be imported."""
+    return isinstance(kind, type) and (
+        issubclass(kind, np.dtype) or repr(kind) == "<class 'torch.dtype'>"
+    )
 
 
 def _is_plain(value: Any) -> bool:

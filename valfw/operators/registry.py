@@ -9,11 +9,14 @@ from typing import Any
 
 from valfw import redefinition
 from valfw.errors import suggest
+from valfw.names import GRADIENT_SUFFIX
 from valfw.operators import builtin
+from valfw.operators.gradient import gradient_of, why_no_gradient
 from valfw.operators.operator import Operator
 
 _builtin: dict[str, Operator] = {}
 _project: dict[str, Operator] = {}
+_gradient_of = cache(gradient_of)
 
 
 def is_builtin(reference: Callable[..., Any]) -> bool:
@@ -25,14 +28,16 @@ def register(operator: Operator) -> None:
     if operator.signature.builtin:
         _builtin[operator.name] = operator
         return
-    earlier = _project[operator.name].reference if operator.name in _project else None
-    redefinition.claim("operator", operator.name, operator.reference, earlier)
+    earlier = _project[operator.name].reference.function if operator.name in _project else None
+    redefinition.claim("operator", operator.name, operator.reference.function, earlier)
     _project[operator.name] = operator
 
 
 def all_operators() -> dict[str, Operator]:
     _load_builtins()
-    return _builtin | _project
+    forward = _builtin | _project
+    backward = [_gradient_of(o) for o in forward.values() if not why_no_gradient(o)]
+    return {operator.name: operator for operator in backward} | forward
 
 
 def find_operator(name: str) -> Operator:
@@ -40,6 +45,8 @@ def find_operator(name: str) -> Operator:
     _load_builtins()
     if operator := _project.get(name) or _builtin.get(name):
         return operator
+    if name.endswith(GRADIENT_SUFFIX):
+        return _gradient_of(find_operator(name.removesuffix(GRADIENT_SUFFIX)))
     hint = suggest(name, all_operators())
     raise ValueError(f"unknown operator {name!r}{hint} (define your own before its kernels)")
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from valfw.errors import BadRow, raised
 from valfw.model.binding import Binding
-from valfw.names import AXIS_ATTRIBUTES, DTYPES
+from valfw.names import AXIS_ATTRIBUTES, DTYPES, EXAMPLE
 from valfw.syntax.expressions import Expression
 from valfw.tensors import fills
 from valfw.tensors.domain import Domain
@@ -69,7 +69,9 @@ class Values(ABC):
     def draw(self, request: Request) -> Array:
         """A fill that the row gives the tensor comes first."""
         fill = request.binding.fill(request.name)
-        return self._default(request) if fill == "uniform" else self._filled(fill, request)
+        return (
+            self._default(request) if fill in ("uniform", EXAMPLE) else self._filled(fill, request)
+        )
 
     @abstractmethod
     def _default(self, request: Request) -> Array: ...

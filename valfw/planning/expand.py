@@ -76,6 +76,8 @@ def overwritable(signature: Signature, row: Row, infer: Infer) -> list[str]:
     if not signature.outputs or f"{signature.outputs[0]}.memory" in row:
         return []
     binding, out = Binding(signature, row), signature.outputs[0]
+    if signature.specs[out].gradient_of:
+        return []
     shape, dtype = binding.output_shape(out), binding.output_dtype(out)
     if shape is None or dtype is None:
         inferred = infer(row)

@@ -75,7 +75,8 @@ class Matcher:
                 varied_id = row_id(varied)
                 for backend in backends:
                     if self._is_new(backend, varied_id):
-                        taken = self._taken_part(backend, row, extra) if offered[backend] else None
+                        kernel = self._kernels[backend] if offered[backend] else None
+                        taken = kernel and taken_part(kernel, self._signature, row, extra)
                         yield Match(varied_id, varied, backend, taken == extra)
                         # A kernel that does not take all of a variation gets the rest of it.
                         if taken and self._is_new(backend, rest := row_id(row | taken)):
@@ -140,26 +141,27 @@ class Matcher:
         except SpecError:
             return False
 
-    def _taken_part(self, backend: str, row: Row, extra: Row) -> Row | None:
-        kernel, outputs = self._kernels[backend], self._signature.outputs
-        assert kernel
 
-        def taken(column: str, value: str) -> bool:
-            if column == "inplace":
-                return kernel.inplace
-            if kind_of(column) != "memory":
-                return True
-            name = column.removesuffix(".memory")
-            if kernel.returns and name in outputs:
-                return False
-            if name == extra.get("inplace") and value not in kernel.memory[outputs[0]]:
-                return False
-            return value in kernel.memory[name]
+def taken_part(kernel: Capabilities, signature: Signature, row: Row, extra: Row) -> Row | None:
+    """Of the columns that are laid over a row, those that the kernel takes."""
+    outputs = signature.outputs
 
-        part = {column: value for column, value in extra.items() if taken(column, value)}
-        if kernel.where and not Binding(self._signature, row | part).meets(kernel.where):
-            return None
-        return part
+    def taken(column: str, value: str) -> bool:
+        if column == "inplace":
+            return kernel.inplace
+        if kind_of(column) != "memory":
+            return True
+        name = column.removesuffix(".memory")
+        if kernel.returns and name in outputs:
+            return False
+        if name == extra.get("inplace") and value not in kernel.memory[outputs[0]]:
+            return False
+        return value in kernel.memory[name]
+
+    part = {column: value for column, value in extra.items() if taken(column, value)}
+    if kernel.where and not Binding(signature, row | part).meets(kernel.where):
+        return None
+    return part
 
 
 def _further_dtypes(signature: Signature, kernel: Capabilities) -> list[str]:
@@ -178,7 +180,7 @@ def takes(kernel: Capabilities, binding: Binding, infer: Infer) -> bool:
         return False
     if signature.has_layouts and binding.layout not in kernel.layouts:
         return False
-    present = [*binding.inputs, *signature.outputs]
+    present = [*binding.inputs, *binding.outputs]
     if any(binding.memory(n) not in forms for n, forms in kernel.memory.items() if n in present):
         return False
 

@@ -77,7 +77,10 @@ class Plan:
             for s in self.catalog.operators.values()
             if s.name in offered and not s.builtin
             if all(s.specs[name].shape for name in s.inputs)
-            or (len(s.inputs) == 1 and not project_suites(self.settings))
+            or (
+                sum(not s.specs[n].gradient_of for n in s.inputs) == 1
+                and not project_suites(self.settings)
+            )
         ]
         if not candidates:
             return []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from valfw.model.catalog import Catalog
+from valfw.names import GRADIENT_SUFFIX
 from valfw.settings import Settings
 from valfw.suites import locate
 
@@ -53,4 +54,8 @@ def _resolved(paths: list[Path], settings: Settings, catalog: Catalog) -> list[P
             raise locate.no_suite(path.stem, [*catalog.operators, *own])
         hidden = path.parent == locate.BUILTIN_SUITES and operator and not operator.builtin
         found.append(locate.generated_suite(path.stem) if hidden else path)
+        backward = path.stem + GRADIENT_SUFFIX
+        offered = any(backward in backend.kernels for backend in catalog.backends.values())
+        if offered and found[-1].parent == locate.GENERATED:
+            found.append(locate.generated_suite(backward))
     return found

@@ -51,6 +51,14 @@ def variations(
     return [[_tidied(e, row) for e in extras] for row, extras in zip(rows, added, strict=True)]
 
 
+def single_variations(row: Row, signature: Signature, kinds: Collection[str]) -> list[Row]:
+    """For one row in little time: each value of each factor, and only a few together."""
+    factors = _factors(row, signature, kinds)
+    count = len(VARIED_FILLS)
+    crossed = itertools.islice(_crossed(factors), count, 2 * count) if factors else ()
+    return [_tidied(extra, row) for extra in (*_alone(factors), *_fills(factors), *crossed)]
+
+
 def _factors(row: Row, signature: Signature, kinds: Collection[str]) -> Factors:
     """A column that names its tensor is the author's choice, and is not varied."""
     factors: Factors = {}
@@ -59,7 +67,7 @@ def _factors(row: Row, signature: Signature, kinds: Collection[str]) -> Factors:
         factors |= {f"{name}.fill": VARIED_FILLS for name in binding.inputs if specs[name].varied}
     if "memory" in kinds:
         unrepeated = tuple(form for form in MEMORY_FORMS if form != "broadcast")
-        for name in [*binding.inputs, *signature.outputs]:
+        for name in [*binding.inputs, *binding.outputs]:
             if name != binding.overwriting:
                 written = name in signature.results or name == binding.inplace
                 repeats = specs[name].repeatable and not written

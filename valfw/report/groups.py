@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from typing import get_args
 
 from valfw.model.case import Row
+from valfw.model.failure import Severity
 from valfw.report.conditions import dimension_columns
 from valfw.report.contrast import Contrast
 from valfw.report.model import Record
 
 
 class Group:
-    """The failed cases of one backend, operator, fixture, check and cause."""
+    """The failed cases of one backend, operator, fixture, check, cause and severity."""
 
     def __init__(self, records: list[Record], contrast: Contrast) -> None:
         self.records = records
@@ -43,11 +45,12 @@ def _facts(record: Record) -> Row:
 
 
 def group_key(record: Record) -> tuple[str, ...]:
-    return record.backend, record.operator, record.fixture, record.check or "", record.cause
+    kernel = record.backend, record.operator, record.fixture
+    return *kernel, record.check or "", record.cause, record.severity or "wrong"
 
 
 def group_failures(records: Iterable[Record]) -> list[Group]:
-    """The groups, in the order of their first failures."""
+    """The groups: the gravest first, and then in the order of their first failures."""
     passing: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     failing: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     members: dict[tuple[str, ...], list[Record]] = defaultdict(list)
@@ -62,4 +65,5 @@ def group_failures(records: Iterable[Record]) -> list[Group]:
         kernel: Contrast([*map(_facts, passing[kernel])], [*map(_facts, failures)])
         for kernel, failures in failing.items()
     }
-    return [Group(group, contrasts[key[:3]]) for key, group in members.items()]
+    keys = sorted(members, key=lambda key: get_args(Severity).index(key[-1]))
+    return [Group(members[key], contrasts[key[:3]]) for key in keys]

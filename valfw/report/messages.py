@@ -9,6 +9,7 @@ from valfw.model.failure import (
     ChangedInput,
     Death,
     Element,
+    Excess,
     Failure,
     Index,
     Likeness,
@@ -16,10 +17,11 @@ from valfw.model.failure import (
     Place,
     Raised,
     StrayWrites,
+    WrongDtype,
     WrongElements,
 )
 from valfw.names import FLOATS
-from valfw.report.formatting import either
+from valfw.report.formatting import count, either
 
 _KINDS = {
     "wrong": "wrong",
@@ -53,10 +55,14 @@ def message(failure: Failure, bound: Bound) -> str:
             lines = _changed_input(detail)
         case Raised():
             lines = _raised(detail)
+        case WrongDtype():
+            lines = [f"{detail.tensor} is {detail.got}, expected {detail.expected}"]
         case Death():
             lines = [death_text(detail, "the kernel")]
         case _:
             lines = [detail.text]
+    if failure.severity != "wrong":
+        lines.append(_severity(failure))
     if failure.saved:
         lines.append(f"saved  {failure.saved}")
     if failure.unsaved:
@@ -72,7 +78,10 @@ def _wrong_elements(detail: WrongElements, bound: Bound) -> list[str]:
         parts.append(f"{'all are' if detail.count > 1 else 'it is'} {place_text(detail.place)}")
     if detail.likeness:
         parts.append(likeness_text(detail.likeness))
-    lines = ["; ".join(parts), f"worst  {_worst(detail.tensor, detail.worst)}"]
+    worst = _worst(detail.tensor, detail.worst, typical=detail.excess is not None)
+    lines = ["; ".join(parts), f"worst  {worst}"]
+    if detail.excess:
+        lines.append(f"error  {_excess(detail.excess)}")
     if detail.why:
         lines.append(f"why    {_WHY[detail.why]}")
     if bound.kind == "estimated":
@@ -80,6 +89,32 @@ def _wrong_elements(detail: WrongElements, bound: Bound) -> list[str]:
     if bound.wraps:
         lines.append(f"note   integers wrap in the reference, at {bound.wraps}")
     return lines
+
+
+def _excess(excess: Excess) -> str:
+    where = {
+        "tensor": "over the whole tensor",
+        "scale": "as a mean, towards or away from zero",
+        "offset": "as a mean",
+    }.get(excess.scope)
+    if not where:
+        noun = {"matrix": "slice", "run": "short run"}.get(excess.scope, excess.scope)
+        where = (
+            f"in the worst of {count(excess.groups, noun)}"
+            if excess.groups > 1
+            else f"in one {noun}"
+        )
+    if not math.isfinite(excess.ratio):
+        return f"no rounding explains it, {where}"
+    ratio, limit = (f"{x:,.0f}" if x >= 10 else f"{x:.2g}" for x in (excess.ratio, excess.limit))
+    return f"{ratio} times the typical error {where}; about {limit} would pass"
+
+
+def _severity(failure: Failure) -> str:
+    what = "imprecise" if failure.severity == "imprecise" else "special values only"
+    options = ", ".join(f"{name}={value!r}" for name, value in failure.declaration.items())
+    passes = f": this case passes if the kernel declares {options}".replace("'", '"')
+    return what + (passes if options else "")
 
 
 def place_text(place: Place) -> str:
@@ -111,7 +146,7 @@ def likeness_text(likeness: Likeness) -> str:
     }[likeness.kind]
 
 
-def _worst(tensor: str, worst: Element) -> str:
+def _worst(tensor: str, worst: Element, typical: bool) -> str:
     got, expected = worst.got.value, worst.expected.value
     text = f"{_element(tensor, worst.index)} = {_number(worst.got)}"
     text += f", expected {_number(worst.expected)}"
@@ -120,6 +155,8 @@ def _worst(tensor: str, worst: Element) -> str:
     if got == 0 and expected == 0 and math.copysign(1, got) != math.copysign(1, expected):
         return f"{text}, and the sign of zero counts"
     is_float = worst.expected.dtype in FLOATS
+    if typical:
+        return f"{text}, where an error of {max((worst.high - worst.low) / 2, worst.ulp / 4):.2g} is typical"
     if not worst.low < worst.high:
         beyond = " beyond that rounding" if worst.rounded and is_float else ""
         return f"{text}, allowed no error{beyond}"
@@ -140,8 +177,8 @@ def _number(number: Number) -> str:
     return f"{number.value:.5g}" if number.dtype in ("f16", "bf16") else str(number.value)
 
 
-def _how_many(count: int, size: int) -> str:
-    return f"{count:,} of {size:,} {'element' if size == 1 else 'elements'}"
+def _how_many(some: int, size: int) -> str:
+    return f"{some:,} of {count(size, 'element')}"
 
 
 def _element(tensor: str, index: Index) -> str:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from valfw.model.case import Row, Status, Weakness
-from valfw.model.failure import ErrorMap
+from valfw.model.failure import ErrorMap, Severity
 from valfw.model.tolerance import Allowance
 
 FORMAT = 1
@@ -33,6 +33,10 @@ class Record(Struct, omit_defaults=True, gc=False):
     weakness: Weakness | None = None
     untracked: str = ""
     wraps: str = ""
+    typical: float | None = None
+    # Of a failure, with the least that the kernel would have to declare to pass.
+    severity: Severity | None = None
+    declaration: dict[str, Any] = {}
     # The sizes of the operator's named dimensions, and whether an input has no elements.
     dimensions: dict[str, int] = {}
     empty: bool = False

@@ -19,7 +19,7 @@ def failure_title(group: Group) -> str:
     return f"{first.operator} on {first.backend}{fixture}: {count(len(group.records), 'case')}"
 
 
-def failure_text(group: Group) -> str:
+def failure_text(group: Group, in_suite: bool = True) -> str:
     """What is wrong, when, the smallest case that shows it, and how to see it again."""
     first = group.first
     lines = []
@@ -30,10 +30,12 @@ def failure_text(group: Group) -> str:
         lines.append(REPRODUCES[first.reproduces])
     if first.shrunk is not None:
         lines.append(f"smallest failing case: {row_text(first.shrunk)}")
+    if first.shrunk is not None and in_suite:
         lines.append(f"as a table row: - {flow(first.shrunk)}")
     if note := first.params.get("note"):
         lines.append(f"note: {clip(' '.join(str(note).split()), _WIDTH)}")
-    lines.append(f"rerun: {first.repro}" if first.repro else f"case: {first.id}")
+    if in_suite:
+        lines.append(f"rerun: {first.repro}" if first.repro else f"case: {first.id}")
     # What a crash printed is shown whole, since it may be a sanitizer's report.
     message = first.message if first.check == "crash" else capped(first.message)
     return "\n  ".join([f"{first.check or 'failed'}: {message}", *lines])

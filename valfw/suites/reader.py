@@ -16,7 +16,7 @@ from valfw.errors import BadRow, Location, SpecError, suggest
 from valfw.model.catalog import Catalog, FixtureInfo
 from valfw.model.signature import Signature
 from valfw.model.tolerance import read_tolerances
-from valfw.names import choose
+from valfw.names import GRADIENT_SUFFIX, choose
 from valfw.suites.columns import Columns
 from valfw.suites.locate import GENERATED
 from valfw.syntax.document import Map, display_name, load, placed, plain
@@ -38,6 +38,7 @@ class Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     tolerance: Annotated[Any, Meta(description="The error allowed.")] = "auto"
     vary: Annotated[list[Varied], Meta(description="Also run each row under these.")] = []
     retype: Annotated[bool, Meta(description="Run rows without a dtype in the kernel's.")] = False
+    grad: Annotated[bool, Meta(description="Also check the gradients on each row.")] = False
     backends: Annotated[list[str], Meta(description="Run on these backends alone.")] = []
     description: Annotated[str, Meta(description="A sentence for the reader.")] = ""
     tags: Annotated[list[_Tag], Meta(description="More pytest markers.")] = []
@@ -123,10 +124,10 @@ class SuiteReader:
                 for name, (place, inner) in members.items():
                     yield from self._group(inner, place, (*names, name), keys, datasets, sound)
             elif sound:
-                test = self._test(names, keys, nest(datasets), location)
-                self.errors += test.columns.errors
-                if not test.columns.errors:
-                    yield test
+                for test in self._with_gradients(names, keys, nest(datasets), location):
+                    self.errors += test.columns.errors
+                    if not test.columns.errors:
+                        yield test
         except SpecError as error:
             self.errors.append(error)
 
@@ -172,6 +173,19 @@ class SuiteReader:
         if key == "timeout" and not value:
             raise SpecError(node.at(key), "timeout must be above 0")
         return [*outer.tags, *value] if key == "tags" else value
+
+    def _with_gradients(
+        self, names: tuple[str, ...], keys: Keys, dataset: Dataset, location: Location
+    ) -> Iterator[Test]:
+        yield self._test(names, keys, dataset, location)
+        if not keys.grad or keys.fixture != "run":
+            return
+        backward = keys.operator + GRADIENT_SUFFIX
+        if backward not in self._catalog.operators:
+            cause = "they need a PyTorch reference, without mutates=, unspecified= and check="
+            raise SpecError(location, f"{keys.operator} has no gradients: {cause}")
+        keys = msgspec.structs.replace(keys, operator=backward)
+        yield self._test((*names, "grad"), keys, dataset, location)
 
     def _test(
         self, names: tuple[str, ...], keys: Keys, dataset: Dataset, location: Location

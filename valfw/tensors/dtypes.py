@@ -79,3 +79,9 @@ def ulp(values: Array, dtype: DType) -> Array:
     binade = (bits(values) & np.uint64(0x7FF << 52)).view(np.float64)
     spacing: Array = np.clip(binade, form.normal, form.max) * form.eps
     return spacing
+
+
+def widened(array: Array) -> Array:
+    """A copy for a reference, which may change it."""
+    with np.errstate(invalid="ignore"):  # signalling NaNs
+        return array.astype(np.float64 if is_float(array.dtype) else array.dtype, order="C")

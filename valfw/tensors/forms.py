@@ -43,10 +43,14 @@ def geometry(form: str, shape: Shape, padding: int, key: str) -> Geometry:
         extent = abs(strides[axis]) * max(sizes[axis], 1) or extent
     if 0 in shape:
         return Geometry(tuple(strides), 0, 0, dense=True)
+    return with_strides(tuple(sizes), tuple(strides), dense=form not in ("padded", "stepped"))
+
+
+def with_strides(sizes: Shape, strides: Shape, dense: bool) -> Geometry:
     reaches = [stride * (n - 1) for stride, n in zip(strides, sizes, strict=True)]
     first = -sum(reach for reach in reaches if reach < 0)
     span = 1 + sum(map(abs, reaches))
-    return Geometry(tuple(strides), first, span, dense=form not in ("padded", "stepped"))
+    return Geometry(strides, first, span, dense)
 
 
 def _some_axes(shape: Shape, rng: random.Random) -> list[int]:

@@ -76,5 +76,5 @@ class BackendRegistry:
 
 
 def _definitions() -> list[object]:
-    references = [operator.reference for operator in all_operators().values()]
+    references = [operator.reference.function for operator in all_operators().values()]
     return [*references, *(fixture.function for fixture in FIXTURES.values() if fixture.function)]

@@ -6,11 +6,36 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from valfw.errors import is_library
+import numpy as np
+
+from valfw.errors import BadRow, Refused, is_library, raised
+from valfw.harness.data import forget_data, reference_outputs
+from valfw.harness.description import Description
 from valfw.model.catalog import Effort
 
+_BYTES_AN_OUTPUT = 200
 
-def measure(work: Callable[[], object]) -> Effort:
+
+def of(description: Description) -> Effort:
+    """Raises BadRow if the row breaks a rule, or the reference does not take it."""
+    if description.signature.builtin:  # its outputs tell, and there is no need to run it
+        outputs = description.declared_outputs() or {}
+        return Effort(_BYTES_AN_OUTPUT * sum(info.size for info in outputs.values()), 0)
+    try:
+        told = description.operator.reference.effort(description.inputs, description.attributes)
+    except Exception as error:
+        raise BadRow(f"the reference failed: {raised(error)}") from error
+    if told:
+        return told
+    forget_data()
+    try:
+        with np.errstate(all="ignore"):
+            return _measure(lambda: reference_outputs(description))
+    except Refused as error:
+        raise BadRow(f"the operator requires that {error}") from None
+
+
+def _measure(work: Callable[[], object]) -> Effort:
     lines = 0
 
     def count(frame: FrameType, event: str, _: object) -> Any:

@@ -1,5 +1,6 @@
 """Describes the backends and executes cases. It normally lives in a process of its own."""
 
+import math
 import platform
 import sys
 import traceback
@@ -8,6 +9,7 @@ from contextlib import suppress
 from importlib import metadata
 
 import numpy as np
+from msgspec.structs import replace
 
 from valfw.backends.base import Backend
 from valfw.errors import (
@@ -24,12 +26,14 @@ from valfw.errors import (
 )
 from valfw.fixtures.registry import FIXTURES
 from valfw.harness.context import CaseContext
-from valfw.harness.data import data_for, forget_data, infer_outputs, reference_outputs
+from valfw.harness.data import data_for, describe, infer_outputs
 from valfw.harness.description import Description
+from valfw.model.binding import Binding
 from valfw.model.case import Bound, Case, Outcome, Row
 from valfw.model.catalog import BackendInfo, Capabilities, Catalog, Effort, Inferred
-from valfw.model.failure import Failure, Remark
+from valfw.model.failure import Failure, Raised, Remark
 from valfw.names import BUILTIN_BACKENDS, ERROR
+from valfw.operators.operator import Operator
 from valfw.operators.registry import all_operators
 from valfw.settings import DEFAULT_BACKENDS, Settings
 from valfw.tensors.dtypes import name_of
@@ -40,7 +44,6 @@ from valfw.worker.watch import CaseWatch, patience
 
 # After so many waits in vain, a backend's threads are taken to be meant to stay.
 _WAITS_FOR_THREADS = 3
-_BYTES_AN_OUTPUT = 200
 
 
 class Worker:
@@ -112,7 +115,7 @@ class Worker:
 
     def infer(self, operator: str, row: Row) -> Inferred:
         """Raises BadRow if the row breaks a rule."""
-        description = self._describe(operator, row)
+        description = self._describe(self.operators[operator], row)
         try:
             with np.errstate(all="ignore"):
                 tensors = description.inputs | description.runnable_outputs(
@@ -125,29 +128,24 @@ class Worker:
 
     def effort(self, operator: str, row: Row) -> Effort:
         """Raises BadRow if the row breaks a rule, or the reference does not take it."""
-        description = self._describe(operator, row)
-        if description.signature.builtin:  # its outputs tell, and there is no need to run it
-            outputs = description.declared_outputs() or {}
-            return Effort(_BYTES_AN_OUTPUT * sum(info.size for info in outputs.values()), 0)
-        forget_data()
-        try:
-            with np.errstate(all="ignore"):
-                return effort.measure(lambda: reference_outputs(description))
-        except Refused as error:
-            raise BadRow(f"the operator requires that {error}") from None
+        # The gradients take a like effort, and their description would take running the reference.
+        forward = self.operators[operator].forward
+        return effort.of(self._describe(forward or self.operators[operator], row))
 
     def rehearse(self, case: Case) -> None:
         """Run the reference as the case would, without the kernel: does the process survive?"""
         kernel = self.backends.started(case.backend)._kernels[case.operator]
         with suppress(ValfwError), np.errstate(all="ignore"):
-            data = data_for(self._describe(case.operator, case.row), case.seed, kernel.limits)
+            data = data_for(
+                self._describe(self.operators[case.operator], case.row), case.seed, kernel.limits
+            )
             data.second  # noqa: B018  (evaluated on first use)
 
-    def _describe(self, operator: str, row: Row) -> Description:
-        description = Description(self.operators[operator], row)
-        elements = sum(info.size for info in description.inputs.values())
+    def _describe(self, operator: Operator, row: Row) -> Description:
+        shapes = Binding(operator.signature, row).shapes
+        elements = sum(map(math.prod, shapes.values()))
         self._clock.start("reference", patience(self._settings.timeout, elements))
-        return description
+        return describe(operator, row)
 
     def execute(self, case: Case, reraise: bool = False) -> Outcome:
         """Raises BadRow. With `reraise`, a kernel's exception gets through, for the debugger."""
@@ -183,6 +181,10 @@ class Worker:
                 if reraise and error.__cause__:
                     raise error.__cause__ from None
                 self._check_device(context)
+                if self.broken and isinstance(detail := error.failure.detail, Raised):
+                    error.failure = replace(
+                        error.failure, detail=replace(detail, broke_device=True)
+                    )
             return Outcome("failed", error.failure, bound=error.bound or Bound())
         except ValfwError:
             raise

@@ -13,8 +13,7 @@ from valfw.compare.reference_result import ReferenceResult
 from valfw.harness.data import data_for
 from valfw.harness.description import Description
 from valfw.names import DTYPES, FLOATS
-from valfw.operators.operator import widened
-from valfw.tensors.dtypes import BY_NAME, is_float, name_of
+from valfw.tensors.dtypes import BY_NAME, is_float, name_of, widened
 
 # Significant bits of the next type below the one that a kernel must work in.
 _NARROW = {"f16": 11, "bf16": 8, "f32": 11, "f64": 24}

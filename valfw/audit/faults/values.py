@@ -8,8 +8,7 @@ import numpy as np
 from valfw.audit.call import Call
 from valfw.audit.fault import Fault
 from valfw.audit.remedies import FILLS, Stock
-from valfw.operators.operator import widened
-from valfw.tensors.dtypes import Array, DType, format_of, is_float
+from valfw.tensors.dtypes import Array, DType, format_of, is_float, widened
 
 # Takes an input as float64, its dtype, and the axes that the operator works along.
 _Rule = Callable[[Array, DType, tuple[int, ...]], Any]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from valfw.bounds.interval import constant
 from valfw.bounds.numpy import order, reductions
 from valfw.bounds.numpy.tracked import FUNCTIONS, Tracked, monotone, selected, substitute, truth
 from valfw.errors import Untracked
@@ -40,7 +39,7 @@ def _split(function: Any, x: Any, *args: Any, **kwargs: Any) -> list[Any]:
 
 def _take(function: Any, x: Any, indices: Any, *args: Any, **kwargs: Any) -> Any:
     if not isinstance(x, Tracked):
-        x = Tracked(indices.lift(x), indices.precision)
+        x = Tracked(indices.lift(x), indices.rules)
     return x.gathered(lambda array, index: function(array, index, *args, **kwargs), indices)
 
 
@@ -63,7 +62,7 @@ def _on_values(function: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _fresh(function: Any, x: Tracked, *args: Any, **kwargs: Any) -> Tracked:
-    return Tracked(constant(function(x.interval.value, *args, **kwargs), x.precision), x.precision)
+    return Tracked(x.rules.constant(function(x.interval.value, *args, **kwargs)), x.rules)
 
 
 def _full_like(x: Any, fill_value: Any, *args: Any, **kwargs: Any) -> Any:

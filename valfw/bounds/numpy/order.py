@@ -21,7 +21,7 @@ def _spread(x: Interval, top: float) -> Interval:
 def ordered(function: Any, x: Tracked, *args: Any, **kwargs: Any) -> Any:
     """`sort`, `nanmax` or `nanmin`."""
     spread = _spread(x.interval, np.nan if function is np.sort else np.inf)
-    return monotone(function, Tracked(spread, x.precision), *args, **kwargs)
+    return monotone(function, Tracked(spread, x.rules), *args, **kwargs)
 
 
 def partition(x: Tracked, kth: Any, axis: Any = -1) -> Any:
@@ -41,9 +41,10 @@ def median(x: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
 def place_of_extreme(function: Any, x: Tracked, axis: Any = None, **kwargs: Any) -> Tracked:
     """`argmax` or `argmin`: from the first element that could win to the last."""
     value, low, high, *_ = interval = _spread(x.interval, np.inf)
+    x.rules.ordered(interval)
     place = np.asarray(function(value, axis, **kwargs))
     if interval.exact:
-        return Tracked(Interval(place, place, place), x.precision)
+        return Tracked(Interval(place, place, place), x.rules)
     if function is np.argmax:
         could = high >= np.max(low, axis, keepdims=True)
     else:
@@ -52,16 +53,17 @@ def place_of_extreme(function: Any, x: Tracked, axis: Any = None, **kwargs: Any)
     first = np.argmax(could, axis, **kwargs)
     count = x.size if axis is None else x.shape[axis]
     last = count - 1 - np.argmax(np.flip(could, axis), axis, **kwargs)
-    return Tracked(Interval(place, np.asarray(first), np.asarray(last)), x.precision)
+    return Tracked(Interval(place, np.asarray(first), np.asarray(last)), x.rules)
 
 
 def argsort(x: Any, axis: Any = -1, *args: Any, **kwargs: Any) -> Tracked:
     if axis is None:
         x, axis = x.ravel(), -1
     value, low, high, *_ = interval = _spread(x.interval, np.nan)
+    x.rules.ordered(interval)
     order = np.argsort(value, axis, *args, **kwargs)
     if interval.exact:
-        return Tracked(Interval(order, order, order), x.precision)
+        return Tracked(Interval(order, order, order), x.rules)
 
     def in_order(end: Array) -> Array:
         end = np.take_along_axis(end.astype(np.float64), order, axis)
@@ -75,10 +77,11 @@ def argsort(x: Any, axis: Any = -1, *args: Any, **kwargs: Any) -> Tracked:
     unsure[:-1] |= crossed
     unsure = np.moveaxis(unsure, 0, axis)
     ends = np.where(unsure, 0, order), np.where(unsure, x.shape[axis] - 1, order)
-    return Tracked(Interval(order, *ends), x.precision)
+    return Tracked(Interval(order, *ends), x.rules)
 
 
 def argpartition(x: Tracked, kth: Any, axis: Any = -1) -> Tracked:
     if not x.interval.exact:
         raise Untracked("it calls argpartition on rounded values")
+    x.rules.ordered(x.interval)
     return monotone(np.argpartition, x, kth, axis)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from valfw.bounds import sums
-from valfw.bounds.interval import Interval, converted
-from valfw.bounds.numpy.notes import note_wrap
+from valfw.bounds.interval import Interval
+from valfw.bounds.notes import note_wrap
 from valfw.bounds.numpy.tracked import Tracked, all_tracked, first_tracked, monotone, substitute
 from valfw.errors import Untracked
 from valfw.tensors.dtypes import Array, is_float
@@ -38,8 +37,8 @@ def accumulate(
         x = x.astype(dtype)
     along = partial(function, axis=axis, dtype=None if is_float(x.dtype) else dtype, **kwargs)
     if is_float(x.dtype):
-        rule = sums.total if adds else sums.product
-        result = Tracked(rule(along, x.interval, _count(x, axis), x.precision), x.precision)
+        rule = x.rules.total if adds else x.rules.product
+        result = Tracked(rule(along, x.interval, _count(x, axis)), x.rules)
     elif adds or not x.in_doubt():
         result = monotone(along, x)
         note_wrap(result.interval.value, along(x.interval.floats().value, dtype=None))
@@ -55,11 +54,8 @@ def mean(x: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, **kwar
             np.broadcast_to(kwargs["where"], x.shape), **{**kwargs, "where": True}, axis=axis
         )
     total = accumulate(np.sum, x, axis, dtype or (None if is_float(x.dtype) else float), **kwargs)
-    value, low, high, *_ = (total / (np.maximum(count - ddof, 0) if ddof else count)).interval
-    # Not exact even on whole numbers: a kernel may keep a running mean, or divide each term.
-    lost = n * x.precision.tiny
-    ends = np.where(low == 0, low, low - lost), np.asarray(high + lost)
-    return Tracked(Interval(value, *ends), x.precision)
+    quotient = total / (np.maximum(count - ddof, 0) if ddof else count)
+    return Tracked(x.rules.mean(quotient.interval, n), x.rules)
 
 
 def average(x: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Any:
@@ -126,7 +122,7 @@ def contract(function: Any, *args: Any, **kwargs: Any) -> Any:
             in_floats = substitute(args, lambda x: x.interval.floats().value)
             if value.dtype != bool and "dtype" not in kwargs:
                 note_wrap(value, function(*in_floats, **kwargs))
-            return Tracked(Interval(value, value, value), first.precision)
+            return Tracked(Interval(value, value, value), first.rules)
     dtype = kwargs.pop("dtype", None)
 
     def run(*arrays: Array) -> Any:
@@ -134,13 +130,13 @@ def contract(function: Any, *args: Any, **kwargs: Any) -> Any:
         return function(*(given.get(i, arg) for i, arg in enumerate(args)), **kwargs)
 
     if dtype is not None:
-        operands = [converted(operand, np.dtype(dtype), first.precision) for operand in operands]
+        operands = [first.rules.converted(operand, np.dtype(dtype)) for operand in operands]
     if function is np.matmul and not kwargs:
         n = operands[0].value.shape[-1]
     else:
         n = int(np.max(run(*(np.ones(o.value.shape) for o in operands)), initial=0))
-    result = sums.contraction(run, operands, n, first.precision)
+    result = first.rules.contraction(run, operands, n)
     dtype = result.value.dtype
     if not is_float(dtype):
-        result = converted(result.floats(), dtype, first.precision)
-    return Tracked(result, first.precision)
+        result = first.rules.converted(result.floats(), dtype)
+    return Tracked(result, first.rules)

@@ -9,16 +9,13 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from valfw.bounds.interval import (
     Interval,
-    constant,
-    converted,
     hull,
-    maybe_rounded,
     most_terms,
     opened,
     real,
 )
-from valfw.bounds.numpy.notes import note_escape, refuse_if_lost
-from valfw.bounds.precision import Precision
+from valfw.bounds.notes import note_escape, refuse_if_lost
+from valfw.bounds.rules import Rules
 from valfw.errors import Untracked
 from valfw.tensors.dtypes import Array, DType, is_float
 
@@ -37,14 +34,12 @@ Rearrange = Callable[[Array], Any]
 
 
 class Tracked(NDArrayOperatorsMixin):
-    __slots__ = ("_interval", "_origin", "_storage", "_writable", "precision")
+    __slots__ = ("_interval", "_origin", "_storage", "_writable", "rules")
 
-    def __init__(
-        self, interval: Interval, precision: Precision, storage: DType | None = None
-    ) -> None:
+    def __init__(self, interval: Interval, rules: Rules, storage: DType | None = None) -> None:
         """`storage` is the dtype of the input that this stands for, if the reference updates it."""
         self._interval = interval
-        self.precision = precision
+        self.rules = rules
         self._storage = storage
         # For a view: the array that it views, the interval which that had then, and how.
         self._origin: tuple[Tracked, Interval, Rearrange] | None = None
@@ -62,7 +57,7 @@ class Tracked(NDArrayOperatorsMixin):
         if isinstance(operand, Tracked):
             return operand.interval
         refuse_if_lost(operand)
-        return constant(operand, self.precision)
+        return self.rules.constant(operand)
 
     def certain(self) -> Array:
         """The plain integers or truth values, for use as an index or a condition."""
@@ -85,7 +80,7 @@ class Tracked(NDArrayOperatorsMixin):
     def rearranged(self, how: Rearrange) -> "Tracked":
         """Apply a function that only picks elements by their place. It may give a view."""
         source = self.interval
-        result = Tracked(_rearranged(source, how), self.precision)
+        result = Tracked(_rearranged(source, how), self.rules)
         if np.may_share_memory(result._interval.value, source.value):
             result._origin, result._storage = (self, source, how), self._storage
         return result
@@ -103,7 +98,7 @@ class Tracked(NDArrayOperatorsMixin):
             return pick(np.arange(self.size).reshape(self.shape), substitute(index, leaf))
 
         result = _rearranged(self.interval, lambda array: array.reshape(-1)[places(0)])
-        return Tracked(opened(result, places(1) != places(2))._replace(whole=None), self.precision)
+        return Tracked(opened(result, places(1) != places(2))._replace(whole=None), self.rules)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -148,9 +143,12 @@ class Tracked(NDArrayOperatorsMixin):
             index, item = ..., selected(mask, item, self)
         index, new = substitute(index, Tracked.certain), self.lift(item)
         if new.value.dtype != self.dtype:
-            new = converted(new, self.dtype, self.precision)
+            new = self.rules.converted(new, self.dtype)
         if self._storage is not None:  # a kernel may read back what it has stored
-            new = maybe_rounded(new, self._storage)
+            new = self.rules.stored(new, self._storage)
+        if self.rules.keeps_points:
+            self.interval.value[index] = new.value
+            return
         self._make_writable()
         # Copies, since the item may be a view of this array.
         parts = [np.array(part) for part in _parts(new)]
@@ -188,7 +186,7 @@ class Tracked(NDArrayOperatorsMixin):
         if np.dtype(dtype).kind == "b":
             return self != 0
         dtype = np.dtype(np.float64 if np.dtype(dtype).kind == "O" else dtype)
-        return Tracked(converted(self.interval, dtype, self.precision), self.precision)
+        return Tracked(self.rules.converted(self.interval, dtype), self.rules)
 
     def fill(self, item: Any) -> None:
         self[...] = item
@@ -199,7 +197,7 @@ class Tracked(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function in _CREATING:
             array = function(*args, **kwargs)
-            return Tracked(constant(array, self.precision), self.precision)
+            return Tracked(self.rules.constant(array), self.rules)
         if function not in FUNCTIONS:
             raise Untracked(f"it calls {function.__name__}")
         out = kwargs.pop("out", None)
@@ -288,7 +286,7 @@ def monotone(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Tracked
     if whole is not None and not ((np.rint(value) == value) & (np.abs(value) <= whole)).all():
         whole = None
     terms = max(map(most_terms, intervals))
-    return Tracked(Interval(value, low, high, terms, whole=whole), found[0].precision)
+    return Tracked(Interval(value, low, high, terms, whole=whole), found[0].rules)
 
 
 def selected(condition: Any, *choices: Any) -> Any:
@@ -299,12 +297,12 @@ def selected(condition: Any, *choices: Any) -> Any:
     test, yes, no = (first.lift(x) for x in (truth(condition), *choices))
     value = np.where(test.value, *substitute(choices, lambda t: t.interval.value))
     if test.exact and yes.exact and no.exact:
-        return Tracked(Interval(value, value, value), first.precision)
+        return Tracked(Interval(value, value, value), first.rules)
     sides = [test.value] if test.exact else [test.low, test.high]
     pairs = (yes.low, no.low), (yes.high, no.high)
     low, high = hull(value, (np.where(side, *pair) for side in sides for pair in pairs))
     terms = max(most_terms(yes), most_terms(no))
-    return Tracked(Interval(value, low, high, terms), first.precision)
+    return Tracked(Interval(value, low, high, terms), first.rules)
 
 
 def first_tracked(operands: Sequence[Any]) -> Tracked:

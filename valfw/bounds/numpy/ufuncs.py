@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from valfw.bounds import pointwise, sums
 from valfw.bounds.interval import Interval, rounded
-from valfw.bounds.numpy.notes import note_wrap
+from valfw.bounds.notes import note_wrap
 from valfw.bounds.numpy.tracked import FUNCTIONS, Tracked, stored, substitute, truth
 from valfw.errors import Untracked
 from valfw.tensors.dtypes import Array, is_float
@@ -66,8 +65,10 @@ def _call(first: Tracked, ufunc: Any, inputs: tuple[Any, ...], kwargs: dict[str,
         raise Untracked(f"it calls {ufunc.__name__}")
     if ufunc.__name__.startswith("logical_"):
         inputs = tuple(map(truth, inputs))
-    value = ufunc(*(x.interval.value if isinstance(x, Tracked) else x for x in inputs), **kwargs)
     operands = [first.lift(x) for x in inputs]
+    # Python's numbers stay as they are, since they take the dtype of what they meet.
+    pairs = zip(inputs, operands, strict=True)
+    value = ufunc(*(x if np.isscalar(x) else operand.value for x, operand in pairs), **kwargs)
     if ufunc in _OVERFLOWING and np.asarray(value).dtype.kind in "iu":
         in_floats = _OVERFLOWING[ufunc](*(operand.floats().value for operand in operands))
         note_wrap(np.asarray(value), in_floats)
@@ -77,9 +78,9 @@ def _call(first: Tracked, ufunc: Any, inputs: tuple[Any, ...], kwargs: dict[str,
         and inputs[1] != float(np.float32(inputs[1]))
     ):
         # Even float64 does not hold an exponent such as 1/3, and a kernel may call cbrt.
-        exponent = operands[1].value
-        operands[1] = rounded(exponent, exponent, exponent, 1, first.precision)
-    return Tracked(pointwise.apply(ufunc, operands, value, first.precision), first.precision)
+        exponent = np.asarray(inputs[1])
+        operands[1] = rounded(exponent, exponent, exponent, 1, first.rules.precision)
+    return Tracked(first.rules.apply(ufunc, operands, value), first.rules)
 
 
 def _split(first: Tracked, ufunc: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -89,7 +90,7 @@ def _split(first: Tracked, ufunc: Any, inputs: tuple[Any, ...]) -> tuple[Any, ..
     if ufunc not in (np.modf, np.frexp) or not first.interval.exact:
         raise Untracked(f"it calls {ufunc.__name__}")
     parts = map(np.asarray, ufunc(first.interval.value))
-    return tuple(Tracked(Interval(part, part, part), first.precision) for part in parts)
+    return tuple(Tracked(Interval(part, part, part), first.rules) for part in parts)
 
 
 def _fold(
@@ -118,8 +119,8 @@ def _add_at(target: Tracked, index: Any, items: Any) -> None:
 
     if is_float(target.dtype):
         n = int(np.bincount(places).max(initial=1))
-        total = sums.total(add_up, terms.interval, n, target.precision)
-        target[...] = Tracked(total, target.precision)
+        total = target.rules.total(add_up, terms.interval, n)
+        target[...] = Tracked(total, target.rules)
     else:
         target[...] = add_up(terms.certain())
 

@@ -24,6 +24,9 @@ class Notes:
     array_escaped: bool = False
     # The narrowest integer arithmetic that overflowed.
     wrap: Wrap | None = None
+    # The most terms in one sum, and whether some step may be rounded to 16 bits.
+    longest_sum: int = 0
+    narrowed: bool = False
 
 
 NOTES: ContextVar[Notes] = ContextVar("notes")
@@ -44,6 +47,16 @@ def refuse_if_lost(constant: Any) -> None:
     suspect = is_float(constant.dtype) and (constant.ndim or notes.array_escaped)
     if suspect and (np.rint(constant) != constant).any():  # masks and counts are exact
         raise Untracked("it indexes a plain array with a tensor", notes.escape)
+
+
+def note_sum(terms: int) -> None:
+    if notes := NOTES.get(None):
+        notes.longest_sum = max(notes.longest_sum, terms)
+
+
+def note_narrowing() -> None:
+    if notes := NOTES.get(None):
+        notes.narrowed = True
 
 
 def note_wrap(value: Array, in_floats: Any) -> None:

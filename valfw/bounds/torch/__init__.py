@@ -1,0 +1,1 @@
+"""Follows rounding errors through a PyTorch reference. Only this package imports torch for that."""

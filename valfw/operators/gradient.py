@@ -1,0 +1,104 @@
+"""`NAME.grad`: the operator that gives the gradients of NAME's inputs from those of its outputs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from valfw.model.patterns import Pattern
+from valfw.model.signature import Signature, TensorSpec
+from valfw.names import GRADIENT_SUFFIX
+from valfw.operators.operator import Operator
+from valfw.operators.reference import by_name
+from valfw.operators.values import Numbers
+
+
+def gradient_name(tensor: str) -> str:
+    return f"grad_{tensor}"
+
+
+def why_no_gradient(operator: Operator) -> str:
+    signature = operator.signature
+    if operator.framework != "torch":
+        return f"gradients need a PyTorch reference, and that of {operator.name} is NumPy's"
+    if signature.mutates or operator.unspecified or operator.check or operator.forward:
+        return "gradients need an operator without mutates=, unspecified= and check="
+    if clash := {*map(gradient_name, signature.tensors)} & {
+        *signature.tensors,
+        *signature.attributes,
+    }:
+        return f"{min(clash)} is the name of a gradient, and of a parameter of {operator.name}"
+    return "" if operator.differentiable else f"{operator.name} has no input of floats"
+
+
+def gradient_of(forward: Operator) -> Operator:
+    """Raises ValueError."""
+    if why := why_no_gradient(forward):
+        raise ValueError(why)
+    signature = _signature(forward)
+    incoming = {gradient_name(name): Numbers(cautious=True) for name in forward.signature.outputs}
+    reference = forward.reference.like(by_autograd(forward.reference.function, forward), signature)
+    return Operator(
+        signature,
+        reference,
+        forward.parameters,
+        incoming | forward.values,
+        ranges={},
+        framework=forward.framework,
+        forward=forward,
+        examples=forward.examples,
+    )
+
+
+def _signature(operator: Operator) -> Signature:
+    forward = operator.signature
+    specs = {name: forward.specs[name] for name in forward.inputs}
+    for name in forward.outputs:
+        # Only the worker can tell its shape and dtype, so planning takes it for a scalar.
+        layout = forward.specs[name].has_layout
+        specs[gradient_name(name)] = TensorSpec(Pattern(""), has_layout=layout, gradient_of=name)
+    for name in operator.differentiable:
+        layout = forward.specs[name].has_layout
+        specs[gradient_name(name)] = TensorSpec(
+            dtype_like=name, has_layout=layout, gradient_of=name
+        )
+    return replace(
+        forward,
+        name=forward.name + GRADIENT_SUFFIX,
+        inputs=(*map(gradient_name, forward.outputs), *forward.inputs),
+        outputs=tuple(map(gradient_name, operator.differentiable)),
+        specs=specs,
+        elementwise=False,
+        doc=f"The gradients of {forward.name}.",
+    )
+
+
+def by_autograd(function: Callable[..., Any], operator: Operator) -> Callable[..., Any]:
+    """The backward function that torch derives from a forward one, a kernel or a reference."""
+    signature = operator.signature
+
+    def backward(*tensors: Any, **attributes: Any) -> tuple[Any, ...]:
+        import torch  # it is optional
+
+        incoming, given = tensors[: len(signature.outputs)], tensors[len(signature.outputs) :]
+        inputs = dict(zip(signature.inputs, given, strict=True))
+        leaves = {
+            name: inputs[name]
+            if inputs[name].requires_grad
+            else inputs[name].detach().requires_grad_()
+            for name in operator.differentiable
+            if inputs[name] is not None and inputs[name].is_floating_point()
+        }
+        with torch.enable_grad():
+            outputs = by_name(
+                function(*(inputs | leaves).values(), **attributes), signature.outputs
+            )
+        pairs = zip(outputs.values(), incoming, strict=True)
+        live = [(output, gradient) for output, gradient in pairs if output.requires_grad]
+        if not live:
+            raise RuntimeError("its result has no grad_fn, so autograd cannot give its gradients")
+        roots, gradients = zip(*live, strict=True)
+        found = torch.autograd.grad(roots, [*leaves.values()], gradients, materialize_grads=True)
+        return tuple(map(dict(zip(leaves, found, strict=True)).get, operator.differentiable))
+
+    return backward
