@@ -56,7 +56,10 @@ def test_each_released_case_ends_as_it_did(project):
     now = {case["id"]: case["status"] for case in done.cases}
     changed = {i: (was, now.get(i)) for i, was in released_statuses().items() if now.get(i) != was}
     assert changed == {}, done.text
-    assert done.returncode == 0, done.text
+    # The release gave 0, although the backend `unported` skips every case.
+    assert done.returncode == 5, done.text
+    unchecked = [line for line in done.stdout.splitlines() if line.startswith("not checked")]
+    assert all(" on unported: " in line for line in unchecked)
 
 
 def test_lint_finds_no_mistake(project):
