@@ -25,6 +25,8 @@ class Kernel:
     grad: bool = False
     # What its authors document of it. None of these is a tolerance.
     options: dict[str, Any] = field(default_factory=dict)
+    # Less, for one that compiles or tunes itself again for each shape.
+    vary: tuple[str, ...] = ("fill", "memory", "shape")
 
 
 def fused_attention(backend: SDPBackend, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
@@ -50,15 +52,11 @@ def of_inductor() -> list[Kernel]:
     torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = (
         1 << 16
     )
-    return [
-        Kernel(
-            f"inductor {name}",
-            name,
-            torch.compile(WORKS[name].reference, fullgraph=True),
-            grad=True,
-        )
-        for name in ("rms_norm", "layer_norm", "swiglu", "cross_entropy")
-    ]
+    compiled = {
+        work: torch.compile(WORKS[work].reference, fullgraph=True, dynamic=False)
+        for work in ("rms_norm", "layer_norm", "swiglu", "cross_entropy")
+    }
+    return [Kernel(f"inductor {w}", w, code, grad=True, vary=("fill",)) for w, code in compiled.items()]
 
 
 def liger_call(work: str, module: Any) -> Callable[..., Any]:
@@ -115,15 +113,18 @@ def of_flag_gems() -> list[Kernel]:
         **{name: getattr(gems, name) for name in ("exp", "sigmoid", "tanh", "gelu")},
         "softmax": lambda x: gems.softmax(x, -1),
         "sum": lambda x: gems.sum_dim(x, [-1]),
-        "matmul": gems.mm,
         "layer_norm": lambda x, w, b: gems.layer_norm(x, x.shape[-1:], w, b, EPSILON)[0],
     }
-    return [Kernel(f"flag_gems {work}", work, code) for work, code in codes.items()]
+    tuned = ("softmax", "sum", "layer_norm", "matmul")
+    return [
+        Kernel(f"flag_gems {work}", work, code, **{"vary": ("fill", "memory")} if work in tuned else {})
+        for work, code in (codes | {"matmul": gems.mm}).items()
+    ]
 
 
 LIBRARIES = {
-    "torch": of_torch,
     "inductor": of_inductor,
+    "torch": of_torch,
     "liger": of_liger,
     "flag_gems": of_flag_gems,
 }

@@ -27,6 +27,8 @@ class Notes:
     # The most terms in one sum, and whether some step may be rounded to 16 bits.
     longest_sum: int = 0
     narrowed: bool = False
+    # Such a step may overflow.
+    overflowed: bool = False
 
 
 NOTES: ContextVar[Notes] = ContextVar("notes")
@@ -54,9 +56,10 @@ def note_sum(terms: int) -> None:
         notes.longest_sum = max(notes.longest_sum, terms)
 
 
-def note_narrowing() -> None:
+def note_narrowing(overflows: bool) -> None:
     if notes := NOTES.get(None):
         notes.narrowed = True
+        notes.overflowed |= overflows
 
 
 def note_wrap(value: Array, in_floats: Any) -> None:

@@ -112,12 +112,18 @@ class WorstCase(Rules):
         narrow = self.precision.narrow
         if narrow is None or not is_float(x.value.dtype):
             return x
-        note_narrowing()
         if not self.precision.fast or x.exact or x.whole is not None:
-            return maybe_rounded(x, narrow)
-        _, low, high, *_ = x.floats()
-        _, low, high, *_ = interval.rounded(x.value, low, high, 0.5, self.precision.within(narrow))
-        return x._replace(low=low, high=high)
+            result = maybe_rounded(x, narrow)
+        else:
+            _, low, high, *_ = x.floats()
+            ends = interval.rounded(x.value, low, high, 0.5, self.precision.within(narrow))
+            result = x._replace(low=ends.low, high=ends.high)
+        note_narrowing(not result.tame and _infinite_ends(result) > _infinite_ends(x))
+        return result
+
+
+def _infinite_ends(x: Interval) -> int:
+    return int(np.isinf(x.low).sum() + np.isinf(x.high).sum())
 
 
 class Sampled(Rules):

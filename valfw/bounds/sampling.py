@@ -18,6 +18,8 @@ from valfw.tensors.dtypes import BY_NAME, DType, format_of
 _TRUNCATED_STEPS, _TERMS_A_STEP = 4096, 4
 # What truncation loses on average, in units of the unit roundoff.
 _TRUNCATION = 0.75
+# In a matrix product, so many terms take as long as one element of any other step.
+_PRODUCTS_A_STEP = 256
 # These turn an error, however small, into a jump.
 _JUMPING = frozenset(
     [
@@ -101,6 +103,7 @@ class Sampler:
         if precision.matmul_inputs and len(operands) > 1:
             operands = [self._matrix_operand(x, precision.matmul_inputs) for x in operands]
         value, squares = contract(*operands), contract(*(x * x for x in operands))
+        self.work += math.prod(value.shape) * n // _PRODUCTS_A_STEP
         steps = max(min(n, _TRUNCATED_STEPS), n / _TERMS_A_STEP)
         # Each product may be rounded as an intermediate is, or each of a few partial sums.
         rounded_terms = _roundoff(precision.narrow) ** 2 / 3

@@ -140,7 +140,7 @@ class Standard:
             low, high = expected.range(index)
             either = np.isfinite(value) & (np.isinf(low) | np.isinf(high))
         if reference.operator.forward:  # the chain rule's terms may be summed in any grouping
-            return either | ~np.isfinite(expected.rounded(value))
+            return either | ~np.isfinite(expected.rounded(value)) | reference.notes.overflowed
         if np.isnan(value).any():
             lenient = replace(self, precision=self.precision._replace(opposed_infinities=True))
             other = lenient.expected(reference, name)

@@ -45,6 +45,7 @@ class Answer(NamedTuple):
     request: str
     result: Any
     printed: str
+    left_thread: bool = False
 
 
 class Process:
@@ -76,6 +77,11 @@ class Process:
         self._poll.register(self._connection, select.POLLIN)
         self.send(pickled)
 
+    @property
+    def loading(self) -> str:
+        """The file that it was last importing, or the backend that it was starting."""
+        return self._clock.read().subject or "a backend"
+
     def send(self, message: bytes) -> None:
         with suppress(OSError):  # it has died, and `receive` will say how
             self._connection.send_bytes(message)
@@ -92,11 +98,11 @@ class Process:
         try:
             if not self._poll.poll(0):
                 raise EOFError
-            request, result, position, broken = self._connection.recv()
+            request, result, position, broken, left_thread = self._connection.recv()
         except (EOFError, OSError):
             self._wait(5)
             return self._death(self._clock.read(), timed_out=False)
-        answer = Answer(request, result, self._output(position))
+        answer = Answer(request, result, self._output(position), left_thread)
         if broken:
             self.close()
         return answer

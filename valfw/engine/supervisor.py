@@ -3,6 +3,7 @@
 import pickle
 from collections import Counter, deque
 from collections.abc import Sequence
+from textwrap import indent
 from typing import Any
 
 from msgspec.structs import replace
@@ -40,6 +41,8 @@ class Supervisor(Executor):
         self._crashes: Counter[Kernel] = Counter()
         # The cases that the present process has run, by kernel, the latest kernel last.
         self._history: dict[Kernel, list[Case]] = {}
+        # The kernels that have left a thread running in it.
+        self._with_threads: set[Kernel] = set()
 
     def close(self) -> None:
         if self._process:
@@ -79,7 +82,7 @@ class Supervisor(Executor):
     def _blame(self, case: Case, death: Death) -> Outcome:
         """Raises BadRow or UsageError if it was not the kernel."""
         if death.phase in ("load", "start"):
-            raise UsageError(death_text(death, f"the backend {case.backend}"))
+            raise self._unusable(death)
         timed_out = death.limit is not None
         if death.phase != "kernel":
             if timed_out:
@@ -90,7 +93,10 @@ class Supervisor(Executor):
                 self.close()
             self._history = history
         others = [kernel for kernel in self._history if kernel != (case.backend, case.operator)]
-        if others and not timed_out and (death.phase != "kernel" or death.in_other_thread):
+        # Unlike a signal, an exit leaves no stack that would show which thread it was.
+        exited = death.code is not None and death.code >= 0
+        stray = death.in_other_thread or (exited and not self._with_threads.isdisjoint(others))
+        if others and not timed_out and (death.phase != "kernel" or stray):
             again = self._execute(case)
             if not isinstance(again, Death):
                 suspects = some([f"{op} on {backend}" for backend, op in reversed(others)], 3)
@@ -103,6 +109,10 @@ class Supervisor(Executor):
         cause = "" if timed_out else manner(death)
         return Outcome("failed", Failure("timeout" if timed_out else "crash", death, cause))
 
+    def _unusable(self, death: Death) -> UsageError:
+        assert self._process
+        return UsageError(death_text(death, self._process.loading))
+
     def _execute(self, case: Case, upcoming: Upcoming = tuple) -> Answer | Death:
         while self._sent and self._sent[0][0] is not case:
             self._receive()  # it was sent ahead, and then not wanted
@@ -113,7 +123,10 @@ class Supervisor(Executor):
         kernel = case.backend, case.operator
         self._history[kernel] = self._history.pop(kernel, [])
         self._history[kernel].append(case)
-        return self._receive()
+        answer = self._receive()
+        if isinstance(answer, Answer) and answer.left_thread:
+            self._with_threads.add(kernel)
+        return answer
 
     @property
     def _alive(self) -> bool:
@@ -126,7 +139,7 @@ class Supervisor(Executor):
     def _start(self) -> Process:
         if not self._process or not self._process.alive:
             self._process = Process(self._settings)
-            self._history = {}
+            self._history, self._with_threads = {}, set()
         return self._process
 
     def _send(self, cases: Sequence[Case]) -> None:
@@ -166,12 +179,15 @@ class Supervisor(Executor):
         if isinstance(answer, Answer):
             return _result(answer)
         if answer.phase != "reference":
-            raise UsageError(death_text(answer, "a backend"))
+            raise self._unusable(answer)
         operator = arguments[0].operator if method == "rehearse" else arguments[0]
         raise BadRow(death_text(answer, f"the reference of {operator}"))
 
 
 def _result(answer: Answer) -> Any:
+    # An import that builds an extension fails with little more than the compiler's exit status.
+    if type(answer.result) is UsageError and (printed := answer.printed.strip()):
+        raise UsageError(f"{answer.result}\n  it printed:\n{indent(printed, '    ')}")
     if isinstance(answer.result, Exception):
         raise answer.result
     return answer.result

@@ -54,8 +54,9 @@ class Coverage:
         """`narrowed` is whether the user chose some cases, and may not have meant the others."""
         narrowed = narrowed or any("::" in argument for argument in self.named)
         found = [*self._arguments(), *self._settings_suites(), *self._unknown_backends()]
+        found += self._sources(narrowed)
         if not narrowed:
-            found += [*self._sources(), *self._kernels()]
+            found += self._kernels()
         return found
 
     def without_suite(self) -> list[str]:
@@ -97,7 +98,7 @@ class Coverage:
         stems = {path.stem for path in paths}
         return [test for test in self.tests if test.signature.name in stems]
 
-    def _sources(self) -> Iterator[str]:
+    def _sources(self, narrowed: bool) -> Iterator[str]:
         settings, by_source = self._settings, defaultdict(list)
         for backend in self._catalog.backends.values():
             by_source[backend.source].append(backend.name)
@@ -108,7 +109,8 @@ class Coverage:
         else:
             return
         for source, names in by_source.items():
-            if used.isdisjoint(names):
+            # The command that reruns a case also names the files that define operators.
+            if used.isdisjoint(names) and not (narrowed and source in self._catalog.definers):
                 yield f"the backend {settings.shown(source)} has no case in these suites"
 
     def _kernels(self) -> Iterator[str]:

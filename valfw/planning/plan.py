@@ -19,7 +19,7 @@ from valfw.names import BUILTIN_BACKENDS
 from valfw.planning.coverage import Coverage
 from valfw.planning.expand import checked, expand, require_rows
 from valfw.planning.matching import Matcher, kernels_for
-from valfw.planning.selection import Selection, default_suites, select
+from valfw.planning.selection import WHOLE, Selection, default_suites, select
 from valfw.settings import Settings
 from valfw.suites.known import Entry, names_of, read_known, unknown_name
 from valfw.suites.locate import BUILTIN_SUITES, generated_suite, project_suites, suite_id
@@ -120,7 +120,8 @@ class Plan:
         """The tests of a file that run, with their cases. See `Selection` for `wanted`."""
         if path.parent == BUILTIN_SUITES and not wanted and not self._offered(path.stem):
             return
-        file, missing = suite_id(path, self.settings), set(wanted)
+        file, missing = suite_id(path, self.settings), set(wanted) - {WHOLE}
+        everything = not wanted or WHOLE in wanted
         self.digest.update(ascii(sorted(wanted)).encode())
         for test in self.tests(path, wanted):
             self.coverage.note_test(path, test)
@@ -129,7 +130,7 @@ class Plan:
             groups = {w for w in wanted if f"{name}::".startswith(f"{w}::")}
             ids = {f"{file}::{w}": w for w in wanted if w.startswith(f"{name}[")}
             in_mode = self.settings.mode in (*test.markers, "all")
-            whole = name in groups or (in_mode and (bool(groups) or not wanted))
+            whole = name in groups or (in_mode and (bool(groups) or everything))
             missing -= groups
             if not (whole or ids):
                 continue

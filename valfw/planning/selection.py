@@ -9,6 +9,9 @@ from valfw.names import GRADIENT_SUFFIX
 from valfw.settings import Settings
 from valfw.suites import locate
 
+# Among the tests that are wanted of a file, it stands for all that the mode has.
+WHOLE = ""
+
 
 @dataclass
 class Selection:
@@ -20,7 +23,9 @@ class Selection:
 
 def select(arguments: Sequence[str], settings: Settings, catalog: Catalog) -> Selection:
     """With no arguments: the project's suites, or outside a project the built-in ones."""
-    selection, whole = Selection(), set[Path]()
+    if not arguments:
+        return Selection({path: [] for path in default_suites(settings, catalog)})
+    selection = Selection()
     for argument in arguments:
         name, _, inside = argument.partition("::")
         paths = _resolved(
@@ -28,15 +33,10 @@ def select(arguments: Sequence[str], settings: Settings, catalog: Catalog) -> Se
         )
         selection.named[argument] = paths
         for path in paths:
-            selection.wanted.setdefault(path, [])
-            if inside:
-                selection.wanted[path].append(inside)
-            else:
-                whole.add(path)
-    if not arguments:
-        whole.update(paths := default_suites(settings, catalog))
-        selection.wanted = {path: [] for path in paths}
-    selection.wanted = {p: [] if p in whole else wanted for p, wanted in selection.wanted.items()}
+            selection.wanted.setdefault(path, []).append(inside or WHOLE)
+    for wanted in selection.wanted.values():
+        if set(wanted) == {WHOLE}:
+            wanted.clear()
     return selection
 
 

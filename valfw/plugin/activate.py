@@ -15,7 +15,7 @@ from valfw.errors import ValfwError
 from valfw.plugin.collection import Collection
 from valfw.plugin.messages import COLLECTED, Collected
 from valfw.plugin.progress import Progress
-from valfw.plugin.read_settings import read_settings
+from valfw.plugin.read_settings import read_path, read_settings
 from valfw.plugin.results import Results, runs_cases
 from valfw.settings import Settings
 
@@ -27,7 +27,11 @@ def activate(config: pytest.Config) -> None:
     if hasattr(config, "workerinput"):  # it must not draw a seed of its own
         config.option.valfw_seed = config.workerinput["valfw_seed"]
     config.stash[COLLECTED] = Collected()
+    # For `--lf` pytest would pass over files, though a built-in suite's id is not its path.
+    config.pluginmanager.set_blocked("lfplugin-collskip")
     try:
+        if not is_xdist_worker and runs_cases(config):
+            _withdraw_earlier_reports(config)
         settings = read_settings(config)
         if settings.save:
             settings.save.mkdir(parents=True, exist_ok=True)
@@ -40,14 +44,19 @@ def activate(config: pytest.Config) -> None:
     _stop_as_on_ctrl_c(config)
 
 
+def _withdraw_earlier_reports(config: pytest.Config) -> None:
+    """A run that is killed, or that has a bad setting, must not leave the last one's standing."""
+    if (junit := config.getoption("xmlpath", None)) and Path(junit).is_file():
+        with suppress(OSError):
+            Path(junit).write_bytes(b"")
+    report = read_path(config, "report_json")
+    Session(Settings(config.rootpath, config.invocation_params.dir, report_json=report)).save()
+
+
 def _report_from_here(config: pytest.Config, settings: Settings) -> None:
     session = Session(settings)
     if runs_cases(config):
-        session.save()
-        # pytest writes this one at the end alone, so a run that is killed would leave the last.
-        if (junit := config.getoption("xmlpath", None)) and Path(junit).is_file():
-            with suppress(OSError):
-                Path(junit).write_bytes(b"")
+        session.save()  # now with its seed and shard
     config.pluginmanager.register(Results(config, settings, session))
     config.pluginmanager.register(Progress(config))
     if config.getoption("dist", "no") == "load":

@@ -1,11 +1,12 @@
 """Finds the suites of a pytest run, and has their cases planned."""
 
 import gc
+import os
+import pickle
 from collections.abc import Generator, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from valfw.datasets.library import SUFFIXES
@@ -151,15 +152,20 @@ class Collection:
             self._found.warnings.append(f"no suite is about {some(kernels, 8)}")
 
     def _name_walked_files(self, plan: Plan) -> None:
-        """A suite file that is given to pytest itself must have cases too."""
+        """A suite, or a folder of suites, that is given to pytest itself must have cases too."""
         for argument in self._config.option.file_or_dir:
-            path = self._settings.start / argument.partition("::")[0]
-            if argument not in self._arguments and path.suffix.lower() in SUFFIXES:
-                plan.coverage.named[argument] = locate.suite_files(str(path), [self._settings.root])
+            if argument not in self._arguments and (files := self._suites_at(argument)):
+                plan.coverage.named[argument] = files
+
+    def _suites_at(self, argument: str) -> list[Path]:
+        path = Path(os.path.normpath(self._settings.start / argument.partition("::")[0]))
+        if path.is_dir():
+            return [file for file in self._project_suites if file.is_relative_to(path)]
+        return [path] if path.suffix.lower() in SUFFIXES else []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         self._supervisor.close()
         self._found.scope.errors += self._supervisor.errors
         if hasattr(self._config, "workeroutput"):
-            self._config.workeroutput["valfw"] = msgspec.json.encode(self._found)
+            self._config.workeroutput["valfw"] = pickle.dumps(self._found)

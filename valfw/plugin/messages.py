@@ -4,6 +4,7 @@ import pytest
 from msgspec import Struct, field
 
 from valfw.errors import ValfwError
+from valfw.model.case import printable
 from valfw.report.model import Scope
 
 
@@ -20,9 +21,10 @@ class Collected(Struct):
     def refuse(self, error: ValfwError) -> bool:
         """Note a mistake, which decides the exit code. True if it is news."""
         self.exit_code = self.exit_code or error.exit_code
-        new = str(error) not in self.scope.errors
+        text = printable(str(error))
+        new = text not in self.scope.errors
         if new:
-            self.scope.errors.append(str(error))
+            self.scope.errors.append(text)
         return new
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from valfw.errors import ValfwError
-from valfw.model.case import Case
+from valfw.model.case import Case, printable
 from valfw.planning.plan import Planned
 from valfw.plugin.messages import COLLECTED
 from valfw.suites.known import Entry
@@ -54,7 +54,7 @@ class SuiteFile(pytest.File):
                 siblings += self._items(parent, test, planned)
         except ValfwError as error:
             if self.config.stash[COLLECTED].refuse(error):
-                raise self.CollectError(str(error)) from None
+                raise self.CollectError(printable(str(error))) from None
         return top
 
     def _items(self, parent: pytest.Collector, test: Test, planned: list[Planned]) -> list[Node]:

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import secrets
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,24 +23,12 @@ _FAILED_SEED = "valfw/failed_seed"
 def read_settings(config: pytest.Config) -> Settings:
     """Paths on the command line start from where it was typed, those in the ini from its folder."""
     root, start = config.rootpath, config.invocation_params.dir
-    ini_folder = config.inipath.parent if config.inipath else root
+    ini_folder, given = _ini_folder(config), partial(_given, config)
 
     # pytest only warns, and the run would then test other kernels than were meant.
     for key in sorted(getattr(config, "_get_unknown_ini_keys", list)()):
         if key.startswith("valfw"):
             raise UsageError(f"{config.inipath}: unknown setting {key!r}{suggest(key, SETTINGS)}")
-
-    def given(name: str, setting: str | None = None) -> tuple[Any, Path]:
-        if value := config.getoption(f"valfw_{name}", None):
-            return value, start
-        try:
-            return config.getini(f"valfw_{setting or name}"), ini_folder
-        except TypeError as error:
-            raise UsageError(str(error)) from None
-
-    def path(name: str) -> Path | None:
-        value, folder = given(name)
-        return folder / value if value else None
 
     def sources(values: list[str], folder: Path) -> tuple[str, ...]:
         found = (os.path.normpath(folder / v) if v.endswith(".py") else v for v in values)
@@ -73,10 +62,29 @@ def read_settings(config: pytest.Config) -> Settings:
         seed=_seed(str(_failed_seed(config) or given("seed")[0] or 0), shard),
         shard=shard,
         timeout=_timeout(str(given("timeout")[0])),
-        report_json=path("report_json"),
-        save=path("save"),
+        report_json=read_path(config, "report_json"),
+        save=read_path(config, "save"),
         shrink=not config.getoption("valfw_no_shrink"),
     )
+
+
+def read_path(config: pytest.Config, name: str) -> Path | None:
+    value, folder = _given(config, name)
+    return folder / value if value else None
+
+
+def _given(config: pytest.Config, name: str, setting: str | None = None) -> tuple[Any, Path]:
+    """An option or else its setting, and the folder that its paths start from."""
+    if value := config.getoption(f"valfw_{name}", None):
+        return value, config.invocation_params.dir
+    try:
+        return config.getini(f"valfw_{setting or name}"), _ini_folder(config)
+    except TypeError as error:
+        raise UsageError(str(error)) from None
+
+
+def _ini_folder(config: pytest.Config) -> Path:
+    return config.inipath.parent if config.inipath else config.rootpath
 
 
 def remember_seed(config: pytest.Config, settings: Settings) -> None:

@@ -8,14 +8,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import msgspec
 import pytest
 
+from valfw.datasets.library import SUFFIXES
 from valfw.engine.session import Session
 from valfw.engine.supervisor import Supervisor
 from valfw.errors import ValfwError
 from valfw.names import ERROR
-from valfw.plugin.messages import COLLECTED, Collected
+from valfw.plugin.messages import COLLECTED
 from valfw.plugin.read_settings import make_repro, remember_seed
 from valfw.report import verdict
 from valfw.report.model import Record
@@ -30,6 +30,12 @@ _ENDINGS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO
 
 def runs_cases(config: pytest.Config) -> bool:
     return not any(config.getoption(name, False) for name in ("collectonly", "setuponly", "help"))
+
+
+def _is_lost_case(report: pytest.TestReport) -> bool:
+    """For the test that a dead worker had, xdist makes up a report that is of no phase."""
+    in_suite = report.nodeid.partition("::")[0].lower().endswith(SUFFIXES)
+    return in_suite and report.failed and report.when not in ("setup", "call", "teardown")
 
 
 class Results:
@@ -47,7 +53,7 @@ class Results:
         if attached := getattr(report, "valfw", None):
             self._session.add(*pickle.loads(attached))
             vars(report)["valfw"] = None  # pytest keeps the report to the end
-        elif report.failed and ".yaml::" in report.nodeid and not hasattr(report, "valfw"):
+        elif _is_lost_case(report):
             why = f"the xdist worker that had this case was lost: {report.longreprtext}"
             self._session.add(Record(report.nodeid, "", "", "", {}, "failed", ERROR, why))
         elif report.when == "call" and not report.skipped:
@@ -60,10 +66,17 @@ class Results:
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         if encoded := getattr(node, "workeroutput", {}).get("valfw"):
-            found, earlier = msgspec.json.decode(encoded, type=Collected), self._found
+            found, earlier = pickle.loads(encoded), self._found
             found.exit_code = earlier.exit_code or found.exit_code
             found.scope.errors = [*dict.fromkeys([*earlier.scope.errors, *found.scope.errors])]
             self._found = found
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """Save at once: xdist takes seconds to end its workers, and CI soon kills what it stops."""
+        if runs_cases(self._config):
+            self._session.conclude(self._found.scope, complete=False)
+            with suppress(ValfwError):
+                self._session.save()
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         found, ours = self._found, self._session
@@ -101,6 +114,8 @@ class Results:
             and not (report.cases or report.unchecked)
         ):
             return
+        if session.shouldfail and session.exitstatus == pytest.ExitCode.INTERRUPTED:
+            session.exitstatus = self._found.exit_code or verdict.FAILED  # xdist's way with -x
         if session.exitstatus == pytest.ExitCode.OK or code == verdict.UNJUDGED:
             session.exitstatus = self._found.exit_code or code
         if session.exitstatus == verdict.NOT_CHECKED and not ran:

@@ -17,7 +17,7 @@ class BackendRegistry:
         self.named: dict[str, Backend] = {}
         # The sources that define operators or fixtures.
         self.definers: list[str] = []
-        self._clock, self._timeout = clock, settings.timeout
+        self._clock, self._settings = clock, settings
         self._plain = ProcessState()
         self._sources: dict[str, list[Backend]] = {}
         self._states: dict[Backend, ProcessState] = {}
@@ -33,7 +33,7 @@ class BackendRegistry:
         if source not in self._sources:
             if source in self.named and source not in BUILTIN_BACKENDS:
                 return [self.named[source]]
-            self._clock.start("load", LOAD_SECONDS)
+            self._clock.start("load", LOAD_SECONDS, subject=self._settings.shown(source))
             before = _definitions()
             module = loading.load(source, [*self.named])
             self._sources[source] = self.adopt(loading.backends_in(module))
@@ -46,14 +46,15 @@ class BackendRegistry:
     def start(self, backend: Backend) -> str:
         """The name of its device."""
         if backend not in self._devices:
-            self._clock.start("start", patience(self._timeout))
+            subject = f"the backend {backend.name}"
+            self._clock.start("start", patience(self._settings.timeout), subject=subject)
             try:
                 with self.state(backend):
                     self._devices[backend] = str(backend.start())
             except (Unavailable, KeyboardInterrupt):
                 raise
             except BaseException as error:
-                raise loading.explained(f"the backend {backend.name}", error) from None
+                raise loading.explained(subject, error) from None
         return self._devices[backend]
 
     def started(self, name: str) -> Backend:

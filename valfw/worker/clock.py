@@ -13,7 +13,8 @@ from typing import NamedTuple, get_args
 
 from valfw.model.failure import Fence, Phase
 
-_LAYOUT = struct.Struct("ddBB?")
+_SUBJECT_BYTES = 255
+_LAYOUT = struct.Struct(f"ddBB?{_SUBJECT_BYTES + 1}p")
 SIZE = _LAYOUT.size
 _PHASES, _FENCES = get_args(Phase), get_args(Fence)
 _COMPILERS = (
@@ -37,6 +38,8 @@ class Reading(NamedTuple):
     # Where a protected page lies.
     fence: Fence
     first_call: bool
+    # The file that is being imported, or the backend that is being started.
+    subject: str
 
 
 class Clock:
@@ -46,14 +49,23 @@ class Clock:
         self._lock = threading.RLock()
 
     def read(self) -> Reading:
-        deadline, limit, phase, fence, first_call = _LAYOUT.unpack(self._shared[:])
-        return Reading(deadline, limit, _PHASES[phase], _FENCES[fence], first_call)
+        deadline, limit, phase, fence, first_call, encoded = _LAYOUT.unpack(self._shared[:])
+        subject = encoded.decode(errors="replace")
+        return Reading(deadline, limit, _PHASES[phase], _FENCES[fence], first_call, subject)
 
     def start(
-        self, phase: Phase, limit: float, grace: float = 0, fence: Fence = "", first: bool = False
+        self,
+        phase: Phase,
+        limit: float,
+        grace: float = 0,
+        fence: Fence = "",
+        first: bool = False,
+        subject: str = "",
     ) -> None:
         deadline = time.monotonic() + limit + grace
-        state = _LAYOUT.pack(deadline, limit, _PHASES.index(phase), _FENCES.index(fence), first)
+        encoded = subject.encode(errors="backslashreplace")[-_SUBJECT_BYTES:]
+        places = _PHASES.index(phase), _FENCES.index(fence)
+        state = _LAYOUT.pack(deadline, limit, *places, first, encoded)
         with self._lock:
             self._shared[:] = state
 
@@ -71,7 +83,9 @@ class Clock:
                 with self._lock:
                     now = self.read()
                     if now.deadline and _compiling(sys._current_frames().get(main)):
-                        self.start(now.phase, now.limit, 1.0, now.fence, now.first_call)
+                        self.start(
+                            now.phase, now.limit, 1.0, now.fence, now.first_call, now.subject
+                        )
 
         threading.Thread(target=watch, daemon=True).start()
 

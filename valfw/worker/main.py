@@ -59,7 +59,8 @@ def _serve(connection: Connection, clock: Clock) -> None:
         clock.stop()
         # Output goes to a file, so how far it has got tells the parent which part is this call's.
         printed = os.lseek(log, 0, os.SEEK_CUR)
-        connection.send((request, result, printed, bool(worker and worker.broken)))
+        broken, left_thread = (worker.broken, worker.left_thread) if worker else (False, False)
+        connection.send((request, result, printed, broken, left_thread))
 
 
 if __name__ == "__main__":

@@ -56,16 +56,15 @@ class CaseWatch:
             self._phase = "between"
             self.allow_for(self._elements)
 
-    def join_threads(self) -> bool:
-        """Wait briefly for the threads that the case started, so that what they do is its own.
+    def new_threads(self) -> list[threading.Thread]:
+        """Those that the case started and that are still running, as those of a pool always are."""
+        return [thread for thread in threading.enumerate() if thread not in self._threads]
 
-        False if one is still running, as those of a pool always are.
-        """
-        started = [thread for thread in threading.enumerate() if thread not in self._threads]
-        if started:
+    def join_threads(self) -> None:
+        """Wait briefly for the threads that the case started, so that what they do is its own."""
+        if started := self.new_threads():
             deadline = time.monotonic() + _THREAD_SECONDS
             self._clock.start("kernel", patience(self._timeout))
             for thread in started:
                 if thread.is_alive() and not isinstance(thread, threading._DummyThread):
                     thread.join(max(0, deadline - time.monotonic()))
-        return not any(thread.is_alive() for thread in started)

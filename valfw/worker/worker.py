@@ -59,6 +59,8 @@ class Worker:
         self._waits: Counter[str] = Counter()
         # Set once a device can no longer be used, so that the process must be replaced.
         self.broken = False
+        # Whether the latest case left a thread running.
+        self.left_thread = False
 
     def catalog(self) -> Catalog:
         backends: dict[str, BackendInfo] = {}
@@ -165,7 +167,9 @@ class Worker:
         )
         outcome = self._outcome(context, reraise)
         if self._isolated and self._waits[case.backend] < _WAITS_FOR_THREADS:
-            self._waits[case.backend] += not watch.join_threads()
+            watch.join_threads()
+        self.left_thread = bool(watch.new_threads())
+        self._waits[case.backend] += self.left_thread
         return outcome
 
     def _outcome(self, context: CaseContext, reraise: bool) -> Outcome:

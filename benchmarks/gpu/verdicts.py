@@ -1,0 +1,134 @@
+"""valfw and three peers on kernels that others wrote, and on faults that are planted in them."""
+
+import argparse
+import json
+import multiprocessing
+import os
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from io import StringIO
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from tabulate import tabulate
+
+import valfw
+from benchmarks.drive import share
+from benchmarks.gpu import faults, peers
+from benchmarks.gpu.libraries import LIBRARIES
+from benchmarks.gpu.work import WORKS, Work
+
+Line = dict[str, Any]
+
+
+class Job(NamedTuple):
+    """Each has a process of its own, since a kernel may leave the device unusable."""
+
+    # A library, or "faults".
+    source: str
+    name: str
+    dtype: torch.dtype
+    device: str
+
+
+def by_valfw(code: Callable[..., Any], work: Work, inputs: Any, **options: Any) -> Line:
+    start, said, message = time.perf_counter(), StringIO(), ""
+    try:
+        with redirect_stdout(said):
+            print(valfw.check(code, work.reference, *inputs, **work.options, **options))
+    except AssertionError as error:
+        message = str(error)
+    seconds = round(time.perf_counter() - start, 1)
+    return {"valfw": bool(message), "message": message or said.getvalue(), "seconds": seconds}
+
+
+def by_all(code: Callable[..., Any], work: Work, inputs: Any, grad: bool, options: Line) -> Line:
+    ours = by_valfw(code, work, inputs, grad=grad, vary=[], shrink=False, **options)
+    return ours | peers.rejections(code, work, inputs, grad)
+
+
+def lines_of(job: Job) -> Iterator[Line]:
+    if job.source == "faults":
+        fault = next(fault for fault in faults.load() if fault.name == job.name)
+        work = WORKS[fault.work]
+        inputs = work.inputs(work.production, job.dtype, job.device)
+        for kind, bug in (("fixed", False), ("fault", True)):
+            yield {"kind": kind} | by_all(fault.make(bug), work, inputs, fault.grad, fault.options)
+        return
+    kernel = next(kernel for kernel in LIBRARIES[job.source]() if kernel.name == job.name)
+    work = WORKS[kernel.work]
+    for kind, shapes in (("production", work.production), ("small", work.small)):
+        inputs = work.inputs(shapes, job.dtype, job.device)
+        yield {"kind": kind} | by_all(kernel.code, work, inputs, kernel.grad, kernel.options)
+    options = {"grad": kernel.grad, "vary": kernel.vary, **kernel.options}
+    yield {"kind": "made up"} | by_valfw(kernel.code, work, inputs, **options)
+
+
+def run(job: Job) -> list[Line]:
+    torch.set_num_threads(1)
+    lines = []
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["FLAGGEMS_CACHE_DIR"] = folder  # its database takes one writer
+        try:
+            lines.extend(lines_of(job))
+        except Exception:
+            lines.append({"kind": "error", "message": traceback.format_exc()})
+    return [{"name": f"{job.name}, {job.dtype}".replace("torch.", "")} | line for line in lines]
+
+
+def jobs(sources: list[str], device: str) -> Iterator[Job]:
+    for source in sources:
+        if source == "faults":
+            yield from (Job(source, fault.name, fault.dtype, device) for fault in faults.load())
+        else:
+            for kernel in LIBRARIES[source]():
+                yield from (Job(source, kernel.name, dtype, device) for dtype in kernel.dtypes)
+
+
+def summary(lines: list[Line]) -> str:
+    kinds = {
+        "faults caught": ["fault"],
+        "their fixed versions blamed": ["fixed"],
+        "libraries' kernels blamed": ["small", "production"],
+    }
+    judges, rows = ["valfw", *peers.PEERS], []
+    for title, wanted in kinds.items():
+        some = [line for line in lines if line["kind"] in wanted]
+        rows.append([title, *(share(sum(x[judge] for x in some), len(some)) for judge in judges)])
+    made_up = [line["valfw"] for line in lines if line["kind"] == "made up"]
+    errors = sum(line["kind"] == "error" for line in lines)
+    table = tabulate(rows, ["", *judges], "github")
+    return f"{table}\nfail on made-up cases: {share(sum(made_up), len(made_up))}; errors: {errors}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", nargs="*", default=[*LIBRARIES, "faults"])
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of names")
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--processes", type=int, default=os.cpu_count())
+    parser.add_argument("--log", type=Path, default=os.devnull, help="for each verdict, as JSON")
+    arguments = parser.parse_args()
+    chosen = [
+        job
+        for job in jobs(arguments.sources, arguments.device)
+        if any(part in f"{job.name}, {job.dtype}" for part in arguments.only)
+    ]
+    lines: list[Line] = []
+    pool = multiprocessing.get_context("spawn").Pool(arguments.processes, maxtasksperchild=1)
+    with pool, open(arguments.log, "w", buffering=1) as log:
+        for done in pool.imap_unordered(run, chosen):
+            for line in done:
+                print(json.dumps(line), file=log)
+                if line.get("valfw") != (line["kind"] == "fault"):
+                    print(f"{line['name']}, {line['kind']}: {line['message']:.300}", flush=True)
+            lines += done
+    print(summary(lines))
+
+
+if __name__ == "__main__":
+    main()
