@@ -80,6 +80,9 @@ def weakness(expected: Expected) -> Weakness | None:
             found = "constant" if low[0] <= 0 <= high[0] else None
         elif np.isnan(low).all() or low.max() <= high.min():
             found = "constant"
+        elif expected.allowance and (mismatch := expected.allowance.mismatch):
+            zeros_fail = ~((low <= 0) & (high >= 0))
+            found = "constant" if zeros_fail.sum() <= mismatch * index.size else None
         if not found or index.size == size:
             break
     return found

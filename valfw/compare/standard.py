@@ -89,7 +89,8 @@ class Standard:
         notes = reference.notes
         # The bound on a sum of n terms is about 4n times its typical error.
         small = used is not None and used * 8 * max(notes.longest_sum, 1) < 1
-        return (notes.longest_sum >= _LONG_SUM or notes.narrowed) and not small
+        coarse = notes.narrowed or self.precision.accumulator or self.precision.matmul_inputs
+        return bool(notes.longest_sum >= _LONG_SUM or coarse) and not small
 
     def _typical(self, spread: Spread, name: str, got: Array, so_far: Comparison) -> Comparison:
         # The memory forms of a row, and often its backends, give the very same result.

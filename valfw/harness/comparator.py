@@ -1,6 +1,7 @@
 """Judges a kernel's results against the reference's, honouring what the kernel declares."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -224,9 +225,11 @@ def _touched(reference: ReferenceResult, name: str, result: Array) -> Array:
 
     before = reference.inputs[name]
     touched: Array = (bits(result) != bits(before)).reshape(-1) & unchanged(reference)
-    # What it leaves alone stays so whatever it held, unlike what it happens to write again.
-    for sign in (1, -1):
-        if touched.any() and is_float(before.dtype):
-            others = sign * np.random.default_rng(0).uniform(1, 2, before.shape)
-            touched &= unchanged(reference.of({name: np.asarray(others, before.dtype)}))
+    # What it leaves alone stays so whatever the values, unlike what it happens to write again.
+    specs, rng = reference.operator.signature.specs, np.random.default_rng(0)
+    floats = {n: a for n, a in reference.inputs.items() if is_float(a.dtype) and specs[n].varied}
+    if touched.any() and floats:
+        others = {n: np.asarray(rng.uniform(1, 2, a.shape), a.dtype) for n, a in floats.items()}
+        with suppress(BadRow):  # it takes only some values
+            touched &= unchanged(reference.of(others))
     return touched

@@ -24,6 +24,8 @@ _ACCUMULATORS: list[Options] = [{"accumulator": kind} for kind in ("f16", "bf16"
 _REPLAYS = 8
 # A narrow accumulator would excuse almost anything in a long sum, but it gives no larger error.
 _LARGEST_ERROR = 0.25
+# Even the finest of these leaves most results at least so far off, where a slip spares many.
+_LEAST_MEDIAN_ERROR = 2.0**-17
 
 
 class Grade(NamedTuple):
@@ -41,12 +43,8 @@ class Grader:
         rerun: Callable[[ReferenceResult], Tensors | None] | None,
     ) -> None:
         """`dtypes` are those of all tensors. `rerun` calls the kernel on other inputs."""
-        self._standard, self._declared, self._dtypes, self._rerun = (
-            standard,
-            declared,
-            dtypes,
-            rerun,
-        )
+        self._standard, self._declared = standard, declared
+        self._dtypes, self._rerun = dtypes, rerun
 
     def grade(
         self, reference: ReferenceResult, results: Tensors, detail: WrongElements, wrong: Array
@@ -116,23 +114,24 @@ def _is_finite(array: Array) -> bool:
 
 def _made_finite(array: Array) -> Array:
     """Equal values stay equal, as a broadcast input needs."""
-    return np.nan_to_num(array.astype(np.float64), nan=0.7, posinf=1.3, neginf=-1.1).astype(
-        array.dtype
-    )
+    finite = np.nan_to_num(array.astype(np.float64), nan=0.7, posinf=1.3, neginf=-1.1)
+    return finite.astype(array.dtype)
 
 
 def _looks_like_rounding(
     reference: ReferenceResult, results: Tensors, detail: WrongElements
 ) -> bool:
-    """Whether coarse products or sums could be the cause: small errors, with no pattern."""
+    """Whether coarse products or sums could be the cause: small errors, nearly everywhere."""
     scaled = detail.likeness and detail.likeness.kind == "scaled"
     if detail.place or scaled or not (reference.notes.longest_sum or detail.excess):
         return False
     right = reference.results[detail.tensor]
     finite = np.isfinite(right)
-    error = results[detail.tensor][finite].astype(np.float64) - right[finite]
-    size = np.abs(right[finite]).max(initial=0)
-    return bool(np.abs(error).max(initial=0) <= _LARGEST_ERROR * size)
+    size = np.abs(right[finite])
+    error = np.abs(results[detail.tensor][finite].astype(np.float64) - right[finite])
+    if not size.any() or not error.max() <= _LARGEST_ERROR * size.max():
+        return False
+    return bool(np.median(error[size > 0] / size[size > 0]) >= _LEAST_MEDIAN_ERROR)
 
 
 def _domain(reference: ReferenceResult, wrong: Array) -> Options:

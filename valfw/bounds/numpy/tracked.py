@@ -134,6 +134,12 @@ class Tracked(NDArrayOperatorsMixin):
     def __float__(self) -> float:
         return float(self._escaped())
 
+    def __truediv__(self, divisor: Any) -> Any:
+        quotient = super().__truediv__(divisor)
+        if self.ndim or is_float(self.dtype) or not isinstance(divisor, int | np.integer):
+            return quotient
+        return _Quotient(quotient.interval, self)
+
     def __getitem__(self, index: Any) -> Any:
         return self.gathered(lambda array, index: array[index], index)
 
@@ -205,6 +211,20 @@ class Tracked(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
         return FUNCTIONS[np.ufunc](self, ufunc, method, *inputs, **kwargs)
+
+
+class _Quotient(Tracked):
+    """Of an integer. `np.arange(n)` finds its length as `float(n / step)`, which loses nothing."""
+
+    __slots__ = ("_dividend",)
+
+    def __init__(self, interval: Interval, dividend: Tracked) -> None:
+        super().__init__(interval, dividend.rules)
+        self._dividend = dividend
+
+    def __float__(self) -> float:
+        self._dividend._escaped()
+        return float(self.interval.value)
 
 
 def _parts(x: Interval) -> list[Any]:
