@@ -106,6 +106,8 @@ def test_ctrl_c_leaves_no_process_and_writes_the_report(project, workers):
         env=project.env,
         start_new_session=True,
         stdout=subprocess.DEVNULL,
+        # As at a terminal. In a background job it would inherit that SIGINT is ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while not (project.path / "hanging").exists():
         assert process.poll() is None

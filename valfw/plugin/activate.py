@@ -41,7 +41,10 @@ def activate(config: pytest.Config) -> None:
         raise pytest.UsageError(str(error)) from None
     api.configure(settings.datasets, settings.seed)
     config.pluginmanager.register(Collection(config, settings))
-    _stop_as_on_ctrl_c(config)
+    if threading.current_thread() is threading.main_thread():
+        _stop_as_on_ctrl_c(config)
+        if is_xdist_worker:
+            _heed_xdist()
 
 
 def _withdraw_earlier_reports(config: pytest.Config) -> None:
@@ -65,6 +68,12 @@ def _report_from_here(config: pytest.Config, settings: Settings) -> None:
         config.pluginmanager.register(scheduling)
 
 
+def _heed_xdist() -> None:
+    """It stops a busy worker with SIGINT, which a background job ignores, and then kills it."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def _stop_as_on_ctrl_c(config: pytest.Config) -> None:
     """CI ends a job with SIGTERM, and a closed terminal with SIGHUP."""
 
@@ -73,8 +82,6 @@ def _stop_as_on_ctrl_c(config: pytest.Config) -> None:
         signal.signal(number, lambda *_: None)
         raise KeyboardInterrupt(signal.Signals(number).name)
 
-    if threading.current_thread() is not threading.main_thread():
-        return
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, interrupt)
