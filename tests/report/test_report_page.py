@@ -25,9 +25,12 @@ def large_report():
             "params": {"shape": [n], "dtype": "f16" if n % 20 < 10 else "f32"},
         }
         if n % 20 == 3 and n < 25_000:
-            cases.append(record("failed", error_map=ErrorMap([2, 3], ["009", "009"]), **fields))
+            fields |= {"severity": "wrong", "error_map": ErrorMap([2, 3], ["009", "009"])}
+            cases.append(record("failed", **fields))
+        elif n == 10:
+            cases.append(record(used=0.75, typical=1.25, **fields))
         else:
-            cases.append(record(used=0.75 if n == 10 else 0.25, weak=n < 3, **fields))
+            cases.append(record(used=0.25, weak=n < 3, **fields))
     texts = dict.fromkeys(["id", "operator", "backend", "check", "message", "repro"], MARKUP)
     cases.append(record("failed", params={"note": MARKUP}, shrunk={"fill": MARKUP}, **texts))
     return report(*cases, environment={MARKUP: MARKUP}, unavailable={"torch": MARKUP})
@@ -99,6 +102,20 @@ def test_a_group_shows_what_sets_it_apart_and_where_the_errors_lie(page):
 def test_a_gauge_leads_to_the_case_nearest_its_bound(page):
     page.locator(".gauge", has_text="75%").click()
     expect(page.locator("#list .id")).to_have_text(["suites/s.yaml::Run[10]"])
+
+
+def test_a_passing_case_says_what_its_figures_mean(page):
+    expect(page.locator("#usage h2")).to_contain_text("Share of the worst-case bound used")
+    page.fill("[name=text]", "run[10]")
+    page.click("#list summary")
+    expect(page.locator("#list summary")).to_contain_text("75% of the worst-case bound")
+    expect(page.locator("#list dl")).to_contain_text("beyond the last rounding")
+    expect(page.locator("#list dl")).to_contain_text("1.25 times the typical error")
+
+
+def test_a_failure_shows_its_severity(page):
+    expect(page.locator("article h3").first).to_contain_text("wrong")
+    expect(page.locator("#list summary").first).to_contain_text("values · wrong")
 
 
 def test_markup_stays_text(page):

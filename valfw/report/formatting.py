@@ -34,6 +34,11 @@ def first_line(text: str) -> str:
     return text.strip().partition("\n")[0].rstrip()
 
 
+def options_text(options: dict[str, Any]) -> str:
+    """`precision="fast", accumulator=13`, to paste into a kernel's decorator."""
+    return ", ".join(f"{name}={value!r}" for name, value in options.items()).replace("'", '"')
+
+
 def row_text(row: Row) -> str:
     """`shape=2x9 dtype=f32`"""
     cells = (f"{name}={_cell(name, value)}" for name, value in row.items() if name != "note")

@@ -1,6 +1,6 @@
 """Failures that share a kernel and a cause."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import get_args
@@ -9,6 +9,7 @@ from valfw.model.case import Row
 from valfw.model.failure import Severity
 from valfw.report.conditions import dimension_columns
 from valfw.report.contrast import Contrast
+from valfw.report.formatting import options_text
 from valfw.report.model import Record
 
 
@@ -17,12 +18,20 @@ class Group:
 
     def __init__(self, records: list[Record], contrast: Contrast) -> None:
         self.records = records
+        # Reports of earlier releases have none.
+        self.severity: Severity = records[0].severity or "wrong"
         self._contrast = contrast
 
     @property
     def first(self) -> Record:
         """The case to show: the one that was rerun and shrunk, if any was."""
         return next((record for record in self.records if record.reproduces), self.records[0])
+
+    @property
+    def declarations(self) -> list[tuple[str, int]]:
+        """What the kernel would have to declare, and for how many cases: the most common first."""
+        texts = (options_text(r.declaration) for r in self.records if r.declaration)
+        return Counter(texts).most_common()
 
     @cached_property
     def only(self) -> list[str]:
@@ -44,9 +53,12 @@ def _facts(record: Record) -> Row:
     return row | dimension_columns(record.dimensions)
 
 
+def _kernel(record: Record) -> tuple[str, ...]:
+    return record.backend, record.operator, record.fixture
+
+
 def group_key(record: Record) -> tuple[str, ...]:
-    kernel = record.backend, record.operator, record.fixture
-    return *kernel, record.check or "", record.cause, record.severity or "wrong"
+    return *_kernel(record), record.check or "", record.cause, record.severity or "wrong"
 
 
 def group_failures(records: Iterable[Record]) -> list[Group]:
@@ -55,7 +67,7 @@ def group_failures(records: Iterable[Record]) -> list[Group]:
     failing: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     members: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     for record in records:
-        kernel = (record.backend, record.operator, record.fixture)
+        kernel = _kernel(record)
         if record.status == "passed":
             passing[kernel].append(record)
         elif record.status == "failed":
@@ -65,5 +77,5 @@ def group_failures(records: Iterable[Record]) -> list[Group]:
         kernel: Contrast([*map(_facts, passing[kernel])], [*map(_facts, failures)])
         for kernel, failures in failing.items()
     }
-    keys = sorted(members, key=lambda key: get_args(Severity).index(key[-1]))
-    return [Group(members[key], contrasts[key[:3]]) for key in keys]
+    groups = [Group(cases, contrasts[_kernel(cases[0])]) for cases in members.values()]
+    return sorted(groups, key=lambda group: get_args(Severity).index(group.severity))

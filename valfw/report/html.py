@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import math
 from collections import defaultdict
 from importlib.resources import files
 from typing import Any
@@ -12,9 +13,11 @@ import msgspec
 from valfw.report.changes import Changes, by_kernel
 from valfw.report.formatting import count, flow, row_text
 from valfw.report.groups import Group
+from valfw.report.messages import SEVERITIES
 from valfw.report.model import Record, Report
 from valfw.report.tally import FLAWS, KINDS, Tally, remarks, stale_entries, stale_text
-from valfw.report.terminal import REPRODUCES, capped
+from valfw.report.terminal import REPRODUCES, capped, declaration_lines
+from valfw.report.verdict import NOT_CHECKED, PASSED, exit_code
 
 # Beyond this many, groups are counted; their cases are still listed.
 _MOST_GROUPS = 200
@@ -32,11 +35,13 @@ def render_html(report: Report, groups: list[Group], changes: Changes | None = N
         flow=flow,
         row_text=row_text,
         by_kernel=by_kernel,
+        declarations=declaration_lines,
     )
     tally = Tally(report)
     script = _asset("report.js")
     return templates.from_string(_asset("report.html")).render(
         report=report,
+        verdict=_verdict(report, tally),
         tally=tally,
         kinds=KINDS,
         stale=[stale_text(entry) for entry in stale_entries(report)],
@@ -44,6 +49,7 @@ def render_html(report: Report, groups: list[Group], changes: Changes | None = N
         groups=groups[:_MOST_GROUPS],
         group_count=len(groups),
         reproduces=REPRODUCES,
+        severities=SEVERITIES,
         changes=changes,
         new={record.id for record in changes.newly_failing} if changes else set(),
         usage=_usage(report.cases),
@@ -53,6 +59,19 @@ def render_html(report: Report, groups: list[Group], changes: Changes | None = N
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _verdict(report: Report, tally: Tally) -> str:
+    code = exit_code(report)
+    if code == PASSED:
+        return "passed"
+    if tally.total["failed"] or stale_entries(report):
+        return "failed"
+    if not (tally.total["passed"] or tally.total["xfailed"]):
+        return "nothing ran"
+    if not report.complete:
+        return "incomplete"
+    return "not checked" if code == NOT_CHECKED else "error"
 
 
 def _asset(name: str) -> str:
@@ -86,12 +105,12 @@ def _flatten(facts: dict[str, Any], prefix: str = "") -> dict[str, str]:
 
 
 def _cases(report: Report, groups: list[Group], changes: Changes | None) -> list[dict[str, Any]]:
-    """What the script needs of each case, failures first, without the fields that are empty."""
+    """What the script needs of each case, less the empty fields. Failures come first, by group."""
     group_of = {r.id: number for number, group in enumerate(groups, 1) for r in group.records}
     sections = changes.sections() if changes else {}
     change_of = {record.id: title for title, records in sections.items() for record in records}
     cases = []
-    for record in sorted(report.cases, key=lambda record: record.status != "failed"):
+    for record in sorted(report.cases, key=lambda record: group_of.get(record.id, math.inf)):
         fields = {
             "id": record.id,
             "operator": record.operator,
@@ -100,10 +119,12 @@ def _cases(report: Report, groups: list[Group], changes: Changes | None) -> list
             "row": row_text(record.params),
             "note": str(record.params.get("note") or ""),
             "check": record.check,
+            "severity": record.severity and SEVERITIES[record.severity],
             "message": capped(record.message),
             "reason": record.reason,
             "repro": record.repro,
             "used": None if record.used is None else f"{record.used:.3g}",
+            "typical": None if record.typical is None else f"{record.typical:.3g}",
             "weak": record.weak,
             "map": record.error_map and msgspec.to_builtins(record.error_map),
             "group": group_of.get(record.id),

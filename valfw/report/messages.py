@@ -16,13 +16,19 @@ from valfw.model.failure import (
     Number,
     Place,
     Raised,
+    Severity,
     StrayWrites,
     WrongDtype,
     WrongElements,
 )
 from valfw.names import FLOATS
-from valfw.report.formatting import count, either
+from valfw.report.formatting import count, either, options_text
 
+SEVERITIES: dict[Severity, str] = {
+    "wrong": "wrong",
+    "imprecise": "imprecise",
+    "special": "special values only",
+}
 _KINDS = {
     "wrong": "wrong",
     "unwritten": "unwritten",
@@ -35,7 +41,9 @@ _WHY = {
     "reads output": "the result depends on what the output held before",
     "differs": "the same call gives different results",
     "other buffers": "the same values pass in other buffers: it keeps stale state by their address",
-    "surroundings": "an earlier call on the same values was right; only the bytes around them differ",
+    "surroundings": (
+        "an earlier call on the same values was right; only the bytes around them differ"
+    ),
     "in bounds": "both results are in bounds; if that is by design, declare deterministic=False",
 }
 _DOING = {
@@ -97,13 +105,11 @@ def _excess(excess: Excess) -> str:
         "scale": "as a mean, towards or away from zero",
         "offset": "as a mean",
     }.get(excess.scope)
-    if not where:
-        noun = {"matrix": "slice", "run": "short run"}.get(excess.scope, excess.scope)
-        where = (
-            f"in the worst of {count(excess.groups, noun)}"
-            if excess.groups > 1
-            else f"in one {noun}"
-        )
+    noun = {"matrix": "slice", "run": "short run"}.get(excess.scope, excess.scope)
+    if not where and excess.groups > 1:
+        where = f"in the worst of {count(excess.groups, noun)}"
+    elif not where:
+        where = f"in one {noun}"
     if not math.isfinite(excess.ratio):
         return f"no rounding explains it, {where}"
     ratio, limit = (f"{x:,.0f}" if x >= 10 else f"{x:.2g}" for x in (excess.ratio, excess.limit))
@@ -111,10 +117,10 @@ def _excess(excess: Excess) -> str:
 
 
 def _severity(failure: Failure) -> str:
-    what = "imprecise" if failure.severity == "imprecise" else "special values only"
-    options = ", ".join(f"{name}={value!r}" for name, value in failure.declaration.items())
-    passes = f": this case passes if the kernel declares {options}".replace("'", '"')
-    return what + (passes if options else "")
+    what = SEVERITIES[failure.severity]
+    if not failure.declaration:
+        return what
+    return f"{what}: this case passes if the kernel declares {options_text(failure.declaration)}"
 
 
 def place_text(place: Place) -> str:
@@ -156,7 +162,8 @@ def _worst(tensor: str, worst: Element, typical: bool) -> str:
         return f"{text}, and the sign of zero counts"
     is_float = worst.expected.dtype in FLOATS
     if typical:
-        return f"{text}, where an error of {max((worst.high - worst.low) / 2, worst.ulp / 4):.2g} is typical"
+        error = max((worst.high - worst.low) / 2, worst.ulp / 4)
+        return f"{text}, where an error of {error:.2g} is typical"
     if not worst.low < worst.high:
         beyond = " beyond that rounding" if worst.rounded and is_float else ""
         return f"{text}, allowed no error{beyond}"
@@ -228,9 +235,8 @@ def death_text(death: Death, subject: str) -> str:
     if death.limit is not None:
         lines = [f"{subject} did not return within the limit of {death.limit:g} s{doing}"]
         if death.first_call:
-            lines.append(
-                "why    a first call may be compiling; if so, allow it more with --timeout"
-            )
+            why = "a first call may be compiling; if so, allow it more with --timeout"
+            lines.append(f"why    {why}")
         elif death.phase not in ("kernel", "load"):
             lines.append("why    if it is only slow, a longer --timeout raises this limit too")
     elif subject == "the kernel":

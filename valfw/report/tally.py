@@ -7,6 +7,7 @@ import msgspec
 
 from valfw.report.conditions import is_empty
 from valfw.report.formatting import clip, count, either, first_line, some
+from valfw.report.messages import SEVERITIES
 from valfw.report.model import Known, Record, Report
 
 KINDS = ("passed", "failed", "skipped", "xfailed", "not offered")
@@ -47,11 +48,8 @@ def stale_entries(report: Report) -> list[Known]:
     """Known-failure entries whose cases all ran and passed. Such an entry fails the run."""
     passes = Counter(location for r in report.cases if r.status == "passed" for location in r.known)
     others = {location for r in report.cases if r.status != "passed" for location in r.known}
-    return [
-        entry
-        for entry in report.known
-        if 0 < entry.cases <= passes[entry.location] and entry.location not in others
-    ]
+    passing = [entry for entry in report.known if entry.cases and entry.location not in others]
+    return [entry for entry in passing if passes[entry.location] >= entry.cases]
 
 
 def stale_text(entry: Known) -> str:
@@ -62,12 +60,11 @@ def stale_text(entry: Known) -> str:
 def remarks(report: Report, tally: Tally) -> list[str]:
     """What the counts do not show, one line each."""
     cases = report.cases
-    lines = []
+    lines = _severities(cases)
     if tally.unoffered:
         lines.append(f"not offered by any backend: {some(tally.unoffered, 24)}")
-    lines += [
-        f"{name} is unavailable: {first_line(how)}" for name, how in report.unavailable.items()
-    ]
+    for name, how in report.unavailable.items():
+        lines.append(f"{name} is unavailable: {first_line(how)}")
     lines += _skips(record for record in cases if record.status == "skipped")
     lines += _allowances(cases)
     lines += _by_operator("its error bound is estimated, not derived", cases, _untracked)
@@ -96,6 +93,14 @@ def unchecked(report: Report) -> list[str]:
         for (operator, backend), did in ran.items()
         if not did
     ]
+
+
+def _severities(cases: list[Record]) -> list[str]:
+    failures = Counter(r.severity for r in cases if r.status == "failed" and r.severity)
+    if failures.total() == failures["wrong"]:
+        return []
+    parts = [f"{failures[name]:,} {text}" for name, text in SEVERITIES.items() if failures[name]]
+    return [f"failures by severity: {', '.join(parts)}"]
 
 
 def _untracked(record: Record) -> str:

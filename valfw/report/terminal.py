@@ -2,11 +2,13 @@
 
 from valfw.report.formatting import clip, count, flow, row_text
 from valfw.report.groups import Group
+from valfw.report.messages import SEVERITIES
 from valfw.report.model import Report
 from valfw.report.tally import Tally, counts_text, remarks
 
 _HEAD_LINES, _TAIL_LINES, _WIDTH = 24, 6, 400
 _MOST_COLUMNS = 6
+_MOST_DECLARATIONS = 4
 REPRODUCES = {
     "after": "passes alone in a fresh process: it fails only after earlier calls",
     "sometimes": "flaky: it did not fail on every rerun",
@@ -16,7 +18,16 @@ REPRODUCES = {
 def failure_title(group: Group) -> str:
     first = group.first
     fixture = "" if first.fixture == "run" else f" ({first.fixture})"
-    return f"{first.operator} on {first.backend}{fixture}: {count(len(group.records), 'case')}"
+    title = f"{first.operator} on {first.backend}{fixture}: {count(len(group.records), 'case')}"
+    return title if group.severity == "wrong" else f"{title}, {SEVERITIES[group.severity]}"
+
+
+def declaration_lines(group: Group) -> list[str]:
+    declarations = group.declarations
+    lines = [f"{text} for {count(n, 'case')}" for text, n in declarations[:_MOST_DECLARATIONS]]
+    if rest := declarations[_MOST_DECLARATIONS:]:
+        lines.append(f"and {count(len(rest), 'other declaration')}, in the JSON report")
+    return lines
 
 
 def failure_text(group: Group, in_suite: bool = True) -> str:
@@ -25,6 +36,8 @@ def failure_text(group: Group, in_suite: bool = True) -> str:
     lines = []
     if len(group.records) > 1:
         lines.append("; ".join([f"{len(group.records):,} cases fail this way", *group.only]))
+    if len(group.declarations) > 1:  # the message has the first case's alone
+        lines.append(f"to pass, declare: {'; '.join(declaration_lines(group))}")
     lines += [f"needs  {need}" for need in first.needs]
     if first.reproduces in REPRODUCES:
         lines.append(REPRODUCES[first.reproduces])

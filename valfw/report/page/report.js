@@ -36,9 +36,20 @@ function drawMap(figure, { shape, cells }) {
   return figure;
 }
 
+function shareOfBound(item) {
+  return `${number(Math.round(100 * item.used))}% of the worst-case bound`;
+}
+
 function details(item) {
   const facts = element("dl", "facts");
-  const named = { row: item.row, note: item.note, "known failure": item.reason, rerun: item.repro };
+  const named = {
+    row: item.row,
+    note: item.note,
+    "known failure": item.reason,
+    "largest error": item.used && `${shareOfBound(item)}, beyond the last rounding`,
+    "RMS error": item.typical && `${item.typical} times the typical error`,
+    rerun: item.repro,
+  };
   for (const [name, value] of Object.entries(named)) {
     if (!value) continue;
     const shown = name === "rerun" ? element("code", "", value) : value;
@@ -50,8 +61,9 @@ function details(item) {
 }
 
 function line(item) {
-  const used = item.used && `${number(Math.round(100 * item.used))}% of bound`;
-  const aside = [item.change, item.weak && "weak", item.check || used].filter(Boolean).join(" · ");
+  const used = item.used && shareOfBound(item);
+  const marks = [item.change, item.weak && "weak", item.check || used, item.severity];
+  const aside = marks.filter(Boolean).join(" · ");
   const summary = element(
     "summary",
     "",
