@@ -89,7 +89,7 @@ def _isolate(stack, folder, worker):
         mock.patch.object(sys, "path", [*sys.path]),
         mock.patch.object(sys, "dont_write_bytecode", True),
         # pytest collects garbage as it ends, which is slow in a process that has run many tests.
-        mock.patch.object(gc, "collect", lambda *_: 0),
+        mock.patch.object(gc, "collect", return_value=0),
     ]
     if not worker:
         contexts += [

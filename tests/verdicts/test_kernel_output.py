@@ -63,7 +63,8 @@ def test_a_build_that_fails_on_import_shows_the_compilers_words(project, run):
     project.suite()
     project.kernels("""
         import subprocess
-        subprocess.run("echo exp.c:3: expected a $((2 + 2))th argument >&2; false", shell=True, check=True)
+        compiler = "echo exp.c:3: expected a $((2 + 2))th argument >&2; false"
+        subprocess.run(compiler, shell=True, check=True)
     """)
     done = run(RUN, worker=True)
     assert (done.code, "exp.c:3: expected a 4th argument" in done.text) == (4, True), done.text

@@ -51,7 +51,13 @@ def hanging(project, *options):
     project.kernels(HANGS)
     project.write("conftest.py", COUNTS)
     command = [*RUN.split(), "--report-json", "report.json", "--junitxml", "junit.xml", *options]
-    process = subprocess.Popen(command, cwd=project.path, env=project.env)
+    process = subprocess.Popen(
+        command,
+        cwd=project.path,
+        env=project.env,
+        # As in a background job, which is the harder case.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
+    )
     children = []
     try:
         while not all((project.path / name).exists() for name in ("lock", "two-reported")):
@@ -160,6 +166,13 @@ def test_stopping_at_the_first_failure_is_a_failure_and_incomplete(green, run, w
     assert run("valfw report report.json").code == 1
 
 
+@pytest.mark.parametrize("workers", ["", "-p xdist -n 1"], ids=["alone", "xdist"])
+def test_stopping_at_the_last_case_leaves_nothing_out(green, run, workers):
+    green.kernels('backend.function("exp")(lambda x: x if x.size == 4 else np.exp(x))')
+    done = run(f"{RUN} -x --no-shrink {workers}")
+    assert (done.code, len(done.cases), done.report["complete"]) == (1, 4, True)
+
+
 @pytest.mark.parametrize(
     ("options", "code"),
     [
@@ -181,6 +194,15 @@ def test_shards_merge_only_if_they_were_asked_the_same(green, run, options, code
     for partial in ("", "--partial"):
         merged = run(f"valfw report 1.json 2.json {partial}")
         assert (merged.code, "selections" in merged.text) == (code, code != 0)
+
+
+def test_a_wrong_result_is_shown_before_a_lesser_failure_that_came_first(project, run):
+    rows = "[{shape: [1], fill: {values: [1.0e-40]}}, {shape: [9]}]"
+    project.write("s.yaml", "operator: sqrt\ntests: {T: {dataset: {table: " + rows + "}}}")
+    project.kernels('backend.function("sqrt")(lambda x: np.zeros_like(x))')
+    done = run(f"{RUN} --no-shrink")
+    assert [case["severity"] for case in done.cases] == ["special", "wrong"]
+    assert done.text.index("shape:9") < done.text.index("declares flush_to_zero=True")
 
 
 def test_one_shard_is_not_the_run(green, run):

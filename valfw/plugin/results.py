@@ -84,19 +84,20 @@ class Results:
             session.exitstatus = found.exit_code
         if not runs_cases(self._config):
             return
-        stopped = bool(session.shouldfail or session.shouldstop)
-        interrupted = exitstatus == pytest.ExitCode.INTERRUPTED
-        ended = exitstatus in _ENDINGS and not (stopped or found.exit_code)
-        complete = ended and len(ours) >= found.cases
-        # Under xdist, not by which worker was quicker.
-        report = ours.conclude(
-            found.scope, complete, by_id=self._config.getoption("dist", "no") != "no"
-        )
+        if session.shouldfail:  # -x, at a failure in collecting, or perhaps in the very last case
+            ended = found.cases > 0
+        else:
+            ended = exitstatus in _ENDINGS and not session.shouldstop
+        complete = ended and not found.exit_code and len(ours) >= found.cases
+        # Under xdist, cases are ordered by id, not by which worker was quicker.
+        under_xdist = self._config.getoption("dist", "no") != "no"
+        report = ours.conclude(found.scope, complete, by_id=under_xdist)
         self._concluded = bool(found.scope.environment or report.cases)
         if self._concluded:
             self._set_exit_code(session, verdict.exit_code(report))
         if ours.groups:
             remember_seed(self._config, self._settings)
+        interrupted = exitstatus == pytest.ExitCode.INTERRUPTED
         by_user = interrupted and not (session.shouldfail or self._config.getoption("maxfail"))
         if ours.groups and self._settings.shrink and not found.exit_code and not by_user:
             self._save(session, final=False)
@@ -108,11 +109,8 @@ class Results:
         """The project's other tests may have failed, or may be all that was meant to run."""
         report = self._session.report
         ran = any(record.status != "skipped" for record in report.cases)
-        if (
-            code == verdict.NOT_CHECKED
-            and self._others_ran
-            and not (report.cases or report.unchecked)
-        ):
+        only_others = self._others_ran and not report.cases and not report.unchecked
+        if code == verdict.NOT_CHECKED and only_others:
             return
         if session.shouldfail and session.exitstatus == pytest.ExitCode.INTERRUPTED:
             session.exitstatus = self._found.exit_code or verdict.FAILED  # xdist's way with -x
@@ -133,9 +131,8 @@ class Results:
         if self._config.getoption("usepdb", False):
             return
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
-            terminal.write(
-                "\nvalfw: confirming and shrinking failures (Ctrl-C skips this)", flush=True
-            )
+            notice = "valfw: confirming and shrinking failures (Ctrl-C skips this)"
+            terminal.write(f"\n{notice}", flush=True)
         fresh = partial(Supervisor, self._settings.without_saving())
         with suppress(KeyboardInterrupt):
             try:
@@ -154,6 +151,9 @@ class Results:
         failed = stats.get("failed", [])
         texts = {group.first.id: failure_text(group) for group in groups[:_GROUPS_SHOWN]}
         shown = [copy.copy(r) for r in failed if r.nodeid in texts or not hasattr(r, "valfw")]
+        # The project's other tests, and then the groups, which have the gravest first.
+        places = {case_id: place for place, case_id in enumerate(texts)}
+        shown.sort(key=lambda report: places.get(report.nodeid, -1))
         for report in shown:
             if report.nodeid in texts:  # not a str, which pytest repeats whole when $CI is set
                 report.longrepr = UserString(texts[report.nodeid])
