@@ -146,7 +146,9 @@ class Shrinker:
             yield pinned
 
     def _weight(self, row: Row) -> tuple[int, int, int]:
-        shapes = Binding(self._signature, row).shapes.values()
+        """An optional input weighs nothing, or putting it back would undo all later steps."""
+        binding, specs = Binding(self._signature, row), self._signature.specs
+        shapes = [shape for name, shape in binding.shapes.items() if not specs[name].optional]
         return sum(map(math.prod, shapes)), len(row), sum(map(len, shapes))
 
 
