@@ -178,22 +178,33 @@ class Space:
         """Extrapolates from the same row with its long axes at a quarter and at a sixteenth."""
         binding = self.bind(row)
         long = {axis: n for axis, n in lengths(binding).items() if n > _SAFE_LENGTH}
+        if not long:
+            return True
         efforts = []
-        for share in (16, 4) if long else ():
-            changes = {axis: 1 << (n // share).bit_length() - 1 for axis, n in long.items()}
-            smaller = self.repaired(resized(binding, changes), changes)
+        for share in (16, 4):
+            wanted = {axis: _power_of_two_below(n // share) for axis, n in long.items()}
+            smaller = self._nearest(row, wanted)
             if smaller is None or self.elements(smaller) >= self.elements(row):
                 return max(long.values()) <= 16 * _SAFE_LENGTH
             if (effort := self.effort(smaller)) is None:
                 return False
             efforts.append(effort)
-        if not efforts:
-            return True
         small, middle = efforts
-        expected = Effort(
-            middle.bytes**2 // max(small.bytes, 1), middle.lines**2 // max(small.lines, 1)
-        )
-        return self._within(expected, row, 2)
+        expected_bytes = middle.bytes**2 // max(small.bytes, 1)
+        expected_lines = middle.lines**2 // max(small.lines, 1)
+        return self._within(Effort(expected_bytes, expected_lines), row, 2)
+
+    def _nearest(self, row: Row, wanted: Mapping[Axis, int]) -> Row | None:
+        """With these lengths or the next that the rules allow, whatever the reference takes."""
+        for changes in self._rounded_up(row, wanted):
+            if (found := self.repaired(resized(self.bind(row), changes), changes)) is not None:
+                return found
+        return None
+
+
+def _power_of_two_below(n: int) -> int:
+    """Or `n` itself, if it is one."""
+    return 1 << (n.bit_length() - 1)
 
 
 def _axes_read(binding: Binding, condition: Condition) -> list[Axis]:

@@ -32,9 +32,12 @@ def start_rows(space: Space, columns: Row) -> list[Row]:
     if space.refusal:
         hint = "say what its inputs are with shapes=, dtypes= and values=, or write a suite"
         raise BadRow(f"the reference takes none of the rows tried ({hint}): {space.refusal}")
+    # A condition may be easy to meet alone, so those on the same names are given with it.
     broken = space.broken(drafts[0]) or space.conditions
+    names = {name for condition in broken for name in condition.names}
+    texts = [c.text for c in space.conditions if c in broken or c.names & names]
     hint = "if there are some, give them with sizes="
-    raise BadRow(f"no sizes were found that meet {' and '.join(c.text for c in broken)}; {hint}")
+    raise BadRow(f"no sizes were found that meet {' and '.join(texts)}; {hint}")
 
 
 def _accepted(space: Space, row: Row | None) -> Row | None:
