@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import valfw
-from benchmarks import plain
+from benchmarks import allclose_own, plain
 from benchmarks.faults import Fault
 from benchmarks.plain import Array
 from valfw.tensors.dtypes import BY_NAME
@@ -141,10 +141,18 @@ def check(fault: Fault, bug: bool) -> None:
                 np.testing.assert_allclose(got.astype(float), wanted.astype(float), *tolerance)
 
 
+def check_own(fault: Fault, bug: bool) -> None:
+    """The same for a user's operator, whose results may differ in dtype."""
+    for got, wanted in allclose_own.trials(fault, bug):
+        name = next(name for name, dtype in BY_NAME.items() if dtype == got.dtype)
+        tolerance = TOLERANCES.get(name, (0, 0))
+        np.testing.assert_allclose(got.astype(float), wanted.astype(float), *tolerance)
+
+
 def fails(fault: Fault, bug: bool) -> bool:
     def quietly() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        check(fault, bug)
+        (check if fault.operator in CASES else check_own)(fault, bug)
 
     # In a process of its own, as some kernels crash.
     child = multiprocessing.get_context("fork").Process(target=quietly)

@@ -7,6 +7,7 @@ from tabulate import tabulate
 from benchmarks import allclose_test
 from benchmarks.drive import by_operator, first_failures, run_twins, share
 from benchmarks.faults import KINDS, Fault, load
+from benchmarks.faults.own.operators import REFERENCES
 from benchmarks.in_process import first_failed_check
 
 
@@ -43,6 +44,14 @@ def main() -> None:
     print(f"\nprecommit catches {share(len(caught), len(faults))}")
     print(f"assert_allclose catches {share(len(by_allclose), len(faults))}")
     print(f"  and blames {len(allclose_blames)} twins", *allclose_blames)
+
+    own = {fault.name for fault in faults if fault.operator in REFERENCES}
+    origins = {"built-in": {fault.name for fault in faults} - own, "users'": own}
+    rows = [
+        (origin, share(len(n & caught), len(n)), share(len(n & by_allclose), len(n)))
+        for origin, n in origins.items()
+    ]
+    print("\n" + tabulate(rows, ["operators", "precommit", "assert_allclose"], "github"))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ KINDS = (
 )
 FAMILIES = (
     *("addressing", "shapes", "arithmetic", "edge_values"),
-    *("attributes", "effects", "subtle", "fast_paths", "reported"),
+    *("attributes", "effects", "subtle", "fast_paths", "reported", "own"),
 )
 # Slow to import. The names of their faults start with these words.
 COMPILED = ("numba", "opencl")
