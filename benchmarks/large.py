@@ -49,9 +49,19 @@ def on_gpu() -> None:
 
     heads, square = [normal(1, 16, 4096, 128) for _ in range(3)], normal(4096, 4096)
     runs = {
-        "attention 16x4096x128, the first check": (fused, attention, heads, {"vary": []}),
-        "the same again": (fused, attention, heads, {"vary": []}),
-        "with the made-up cases": (fused, attention, heads, {"finite_only": True}),
+        "start-up, with a tiny case": (
+            fused,
+            attention,
+            [t[:, :1, :8] for t in heads],
+            {"vary": []},
+        ),
+        "attention 16x4096x128": (fused, attention, heads, {"vary": []}),
+        "with the made-up cases": (
+            fused,
+            attention,
+            heads,
+            {"where": "q.size > 0"},
+        ),
         "with gradients": (fused, attention, heads, {"vary": [], "grad": True}),
         "matmul 4096^3": (torch.mm, matmul, [square, normal(4096, 4096)], {"vary": []}),
         "with the made-up cases ": (torch.mm, matmul, [square, normal(4096, 4096)], {}),
@@ -59,7 +69,10 @@ def on_gpu() -> None:
     for name, (kernel, reference, inputs, options) in runs.items():
         torch.cuda.reset_peak_memory_stats()
         taken = seconds(partial(valfw.check, kernel, reference, *inputs, **options))
-        print(f"{name}: {taken:.1f} s, {torch.cuda.max_memory_allocated() / GIB:.1f} GiB on the GPU", flush=True)
+        print(
+            f"{name}: {taken:.1f} s, {torch.cuda.max_memory_allocated() / GIB:.1f} GiB on the GPU",
+            flush=True,
+        )
 
 
 def main() -> None:

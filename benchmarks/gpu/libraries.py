@@ -1,7 +1,7 @@
 """Kernels from torch, Liger and FlagGems. Each takes what its work's reference takes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -27,36 +27,40 @@ class Kernel:
     options: dict[str, Any] = field(default_factory=dict)
     # Less, for one that compiles or tunes itself again for each shape.
     vary: tuple[str, ...] = ("fill", "memory", "shape")
+    # It may kill its process, or leave the device unusable.
+    isolate: bool = False
+    # Options that keep clear of a fault in docs/findings.md, so that the other cases run too.
+    avoiding: dict[str, Any] = field(default_factory=dict)
 
 
-def fused_attention(backend: SDPBackend, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    with sdpa_kernel(backend):
+def fused_attention(backend: str, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    with sdpa_kernel(getattr(SDPBackend, f"{backend}_ATTENTION")):
         return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
 
 
 def of_torch() -> list[Kernel]:
-    backends = {
-        "flash": (SDPBackend.FLASH_ATTENTION, HALVES),
-        "cudnn": (SDPBackend.CUDNN_ATTENTION, HALVES),
-        "efficient": (SDPBackend.EFFICIENT_ATTENTION, ALL),
-    }
-    kernels = [
-        Kernel(f"{name} attention", "attention", partial(fused_attention, backend), dtypes, True)
-        for name, (backend, dtypes) in backends.items()
+    flash, cudnn, efficient = (partial(fused_attention, n) for n in ("FLASH", "CUDNN", "EFFICIENT"))
+    attention, not_empty = partial(Kernel, work="attention", grad=True), {"where": "q.size > 0"}
+    dense = {"memory": ["contiguous"]}
+    return [
+        attention("flash attention", code=flash, dtypes=HALVES, isolate=True, avoiding=not_empty),
+        attention("cudnn attention", code=cudnn, dtypes=HALVES, avoiding=not_empty | dense),
+        attention("efficient attention", code=efficient, isolate=True, avoiding=dense),
+        Kernel("cublas matmul", "matmul", torch.mm, grad=True),
     ]
-    return [*kernels, Kernel("cublas matmul", "matmul", torch.mm, grad=True)]
 
 
 def of_inductor() -> list[Kernel]:
     # Dynamo would otherwise fall back to eager after a few shapes and strides, unseen.
-    torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = (
-        1 << 16
-    )
+    torch._dynamo.config.recompile_limit = 1 << 16
+    torch._dynamo.config.accumulated_recompile_limit = 1 << 16
     compiled = {
         work: torch.compile(WORKS[work].reference, fullgraph=True, dynamic=False)
         for work in ("rms_norm", "layer_norm", "swiglu", "cross_entropy")
     }
-    return [Kernel(f"inductor {w}", w, code, grad=True, vary=("fill",)) for w, code in compiled.items()]
+    return [
+        Kernel(f"inductor {w}", w, code, grad=True, vary=("fill",)) for w, code in compiled.items()
+    ]
 
 
 def liger_call(work: str, module: Any) -> Callable[..., Any]:
@@ -77,9 +81,8 @@ def liger_call(work: str, module: Any) -> Callable[..., Any]:
         return module.LigerRopeFunction.apply(q, k, *tables)
 
     def cross_entropy(logits: Tensor, target: Tensor) -> Any:
-        return module.LigerCrossEntropyFunction.apply(logits, target, None, -100, 0.0, 0.0, "none")[
-            0
-        ]
+        function = module.LigerCrossEntropyFunction
+        return function.apply(logits, target, None, -100, 0.0, 0.0, "none")[0]
 
     return {f.__name__: f for f in (rms_norm, layer_norm, swiglu, rope, cross_entropy)}[work]
 
@@ -101,9 +104,13 @@ def of_liger() -> list[Kernel]:
             liger_call(work, import_module(f"liger_kernel.ops.{work}")),
             grad=True,
             options={"clobbers": LIGER_CLOBBERS.get(work, [])},
+            avoiding={"memory": {"logits": ["contiguous"]}} if work == "cross_entropy" else {},
         )
         for work in LIGER_WORKS
     ]
+
+
+TUNED = dict.fromkeys(("softmax", "sum", "layer_norm"), ("fill", "memory")) | {"matmul": ("fill",)}
 
 
 def of_flag_gems() -> list[Kernel]:
@@ -115,11 +122,11 @@ def of_flag_gems() -> list[Kernel]:
         "sum": lambda x: gems.sum_dim(x, [-1]),
         "layer_norm": lambda x, w, b: gems.layer_norm(x, x.shape[-1:], w, b, EPSILON)[0],
     }
-    tuned = ("softmax", "sum", "layer_norm", "matmul")
-    return [
-        Kernel(f"flag_gems {work}", work, code, **{"vary": ("fill", "memory")} if work in tuned else {})
-        for work, code in (codes | {"matmul": gems.mm}).items()
-    ]
+    kernels = []
+    for work, code in (codes | {"matmul": gems.mm}).items():
+        kernel = Kernel(f"flag_gems {work}", work, code)
+        kernels.append(replace(kernel, vary=TUNED.get(work, kernel.vary)))
+    return kernels
 
 
 LIBRARIES = {

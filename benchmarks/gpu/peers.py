@@ -11,10 +11,15 @@ from benchmarks.gpu.work import Work
 PEERS = ("assert_close", "1e-2", "twice PyTorch's error")
 
 
-def results(code: Callable[..., Any], work: Work, inputs: Sequence[Tensor], grad: bool) -> list[Tensor]:
+def results(
+    code: Callable[..., Any], work: Work, inputs: Sequence[Tensor], grad: bool
+) -> list[Tensor]:
     """The outputs, and then the gradients. Every caller gets the same incoming gradients."""
     wanted = len(work.options.get("differentiable", inputs))
-    leaves = [x.clone().requires_grad_(grad and i < wanted and x.is_floating_point()) for i, x in enumerate(inputs)]
+    leaves = [
+        x.clone().requires_grad_(grad and i < wanted and x.is_floating_point())
+        for i, x in enumerate(inputs)
+    ]
     outputs = code(*leaves)
     outputs = [*outputs] if isinstance(outputs, tuple) else [outputs]
     kept = [output.detach().clone() for output in outputs]
@@ -22,16 +27,26 @@ def results(code: Callable[..., Any], work: Work, inputs: Sequence[Tensor], grad
         return kept
     generator = torch.Generator(inputs[0].device).manual_seed(1)
     # Rounded to 8 bits, so that each dtype holds them exactly.
-    incoming = [torch.randn(o.shape, generator=generator, device=o.device).bfloat16().to(o.dtype) for o in outputs]
+    incoming = [
+        torch.randn(o.shape, generator=generator, device=o.device).bfloat16().to(o.dtype)
+        for o in outputs
+    ]
     return [*kept, *torch.autograd.grad(outputs, [x for x in leaves if x.requires_grad], incoming)]
 
 
-def rejections(code: Callable[..., Any], work: Work, inputs: Sequence[Tensor], grad: bool) -> dict[str, bool]:
+def rejections(
+    code: Callable[..., Any], work: Work, inputs: Sequence[Tensor], grad: bool
+) -> dict[str, bool]:
     wide = [x.double() if x.is_floating_point() else x for x in inputs]
-    exact, eager = results(work.reference, work, wide, grad), results(work.reference, work, inputs, grad)
+    exact, eager = (
+        results(work.reference, work, wide, grad),
+        results(work.reference, work, inputs, grad),
+    )
     triples = list(zip(results(code, work, inputs, grad), exact, eager, strict=True))
     tests = _by_defaults, _by_one_percent, _by_twice_eager
-    return {peer: not all(test(*t) for t in triples) for peer, test in zip(PEERS, tests, strict=True)}
+    return {
+        peer: not all(test(*t) for t in triples) for peer, test in zip(PEERS, tests, strict=True)
+    }
 
 
 def _by_defaults(got: Tensor, exact: Tensor, eager: Tensor) -> bool:

@@ -7,7 +7,10 @@ import os
 import tempfile
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
@@ -64,12 +67,17 @@ def lines_of(job: Job) -> Iterator[Line]:
     for kind, shapes in (("production", work.production), ("small", work.small)):
         inputs = work.inputs(shapes, job.dtype, job.device)
         yield {"kind": kind} | by_all(kernel.code, work, inputs, kernel.grad, kernel.options)
-    options = {"grad": kernel.grad, "vary": kernel.vary, **kernel.options}
+    options = {"grad": kernel.grad, "vary": kernel.vary, "isolate": kernel.isolate}
+    options |= kernel.options | {"shrink": not kernel.isolate}  # each crash costs a start of CUDA
     yield {"kind": "made up"} | by_valfw(kernel.code, work, inputs, **options)
+    if kernel.avoiding:
+        options |= kernel.avoiding | {"isolate": False}
+        yield {"kind": "the rest"} | by_valfw(kernel.code, work, inputs, **options)
 
 
 def run(job: Job) -> list[Line]:
     torch.set_num_threads(1)
+    warnings.simplefilter("ignore")  # torch warns of each case that it refuses
     lines = []
     with tempfile.TemporaryDirectory() as folder:
         os.environ["FLAGGEMS_CACHE_DIR"] = folder  # its database takes one writer
@@ -77,6 +85,15 @@ def run(job: Job) -> list[Line]:
             lines.extend(lines_of(job))
         except Exception:
             lines.append({"kind": "error", "message": traceback.format_exc()})
+    return lines
+
+
+def run_apart(job: Job) -> list[Line]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        try:
+            lines = process.submit(run, job).result()
+        except BrokenProcessPool:
+            lines = [{"kind": "error", "message": "its process died"}]
     return [{"name": f"{job.name}, {job.dtype}".replace("torch.", "")} | line for line in lines]
 
 
@@ -119,9 +136,10 @@ def main() -> None:
         if any(part in f"{job.name}, {job.dtype}" for part in arguments.only)
     ]
     lines: list[Line] = []
-    pool = multiprocessing.get_context("spawn").Pool(arguments.processes, maxtasksperchild=1)
+    pool = ThreadPoolExecutor(arguments.processes)
     with pool, open(arguments.log, "w", buffering=1) as log:
-        for done in pool.imap_unordered(run, chosen):
+        for future in as_completed([pool.submit(run_apart, job) for job in chosen]):
+            done = future.result()
             for line in done:
                 print(json.dumps(line), file=log)
                 if line.get("valfw") != (line["kind"] == "fault"):

@@ -124,6 +124,10 @@ class Backend:
         """Bring a result that a `function` returned to the host."""
         return np.asarray(result)
 
+    def _rounds_to_nearest(self) -> bool:
+        """Whether that is known of its additions. Otherwise a sum may drift, as by truncation."""
+        return False
+
     def _allocations(self, pattern: int) -> Allocations | None:
         """Guards what a kernel allocates during one call, if the backend can see that."""
         return None

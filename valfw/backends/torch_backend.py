@@ -112,6 +112,9 @@ class TorchBackend(Backend):
                 result = torch.as_tensor(result, device=self.device)
         return to_numpy(result) if isinstance(result, torch.Tensor) else np.asarray(result)
 
+    def _rounds_to_nearest(self) -> bool:
+        return self.device.type == "cuda"
+
     def _allocations(self, pattern: int) -> Allocations:
         from valfw.backends.torch_allocations import GuardedAllocations
 

@@ -90,6 +90,10 @@ def apply(ufunc: Any, operands: Sequence[Interval], value: Any, precision: Preci
         low[overflowed & (low == np.inf)] = largest
         high[overflowed & (high == -np.inf)] = -largest
     result = Interval(value, low, high, terms, mass, whole)
+    if precision.fast and name == "subtract" and 1 in operands[1].value.shape:
+        # Less its maximum, a row that is masked altogether is NaN. Fused softmaxes make it 0.
+        masked = (operands[0].value == -np.inf) & (operands[1].value == -np.inf)
+        result = opened(result, masked) if masked.any() else result
     if precision.opposed_infinities and name in ("add", "subtract"):
         a, b = (operand.value for operand in operands)
         return opened(result, np.isnan(value) & np.isinf(a) & np.isinf(b))

@@ -49,6 +49,8 @@ class Precision(NamedTuple):
     narrow: DType | None = None
     # Sums are kept in this, in place of the working type: "f16", "bf16" or so many fraction bits.
     accumulator: str | int | None = None
+    # It runs on hardware whose adders round to nearest, though matrix units may truncate.
+    nearest: bool = False
     # A sum that meets both infinities may give anything.
     opposed_infinities: bool = False
     # Replaces the working type in steps that the reference itself takes in a coarser one.

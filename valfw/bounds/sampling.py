@@ -68,7 +68,7 @@ class Sampler:
         """The result of a function, which may be off by its allowance in any pattern."""
         self.work += math.prod(value.shape)
         self.narrowed |= precision.narrow is not None
-        allowance = precision.ulps(name) * precision.format.eps
+        allowance = precision.ulps(name) / 2 * precision.format.eps  # the worst case doubles it
         if absolute := precision.absolute_error(name):
             value = value + absolute * (self.arrays.sign() + self.arrays.uniform(value))
         spread = math.hypot(math.sqrt(3) * allowance, _roundoff(precision.narrow))
@@ -88,8 +88,9 @@ class Sampler:
     def total(self, add_up: Callable[[Any], Any], x: Any, n: int, precision: Precision) -> Any:
         """`add_up` sums n terms of `x` for each result."""
         value, squares = add_up(x), add_up(x * x)
+        steps = 0 if precision.nearest and not precision.accumulator else min(n, _TRUNCATED_STEPS)
         # One large term may come first, and then the sum has its full size from the start.
-        noisy = self._summed(value, squares, n, min(n, _TRUNCATED_STEPS), 1.0, precision)
+        noisy = self._summed(value, squares, n, steps, 1.0, precision)
         if n > _TRUNCATED_STEPS and math.prod(value.shape):
             # Even rounding to nearest drops the terms that are below half an ULP of the sum.
             smallest = precision.sum_format.eps / 2 * abs(value).max()

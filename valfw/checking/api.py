@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+import cloudpickle
+
 from valfw.backends.kernel import Options
 from valfw.checking.call import parameter_names, read_call
 from valfw.checking.campaign import Campaign
@@ -15,7 +17,7 @@ from valfw.checking.subject import Subject
 from valfw.checking.summary import Checked, failure_message, notes
 from valfw.engine.executor import Executor, InProcess
 from valfw.engine.supervisor import Supervisor
-from valfw.errors import CheckFailed, UsageError, suggest
+from valfw.errors import CheckFailed, UsageError, raised, suggest
 from valfw.harness.data import forget_data
 from valfw.model.tolerance import Tolerances, read_tolerances
 from valfw.names import choose
@@ -52,6 +54,8 @@ def check(
         subject, tolerance = _subject(kernel, reference, examples, attributes, grad, options)
     except ValueError as error:
         raise UsageError(str(error)) from None
+    if isolate:
+        _require_picklable(kernel, reference, grad)
     subject = replace(subject, randomised="fill" in kinds)
     try:
         campaign = _campaign(subject, tolerance, kinds, seed, isolate, shrink)
@@ -135,6 +139,15 @@ def _subject(
     ), tolerance
 
 
+def _require_picklable(*codes: Any) -> None:
+    try:
+        cloudpickle.dumps(codes)
+    except Exception as error:
+        why = "isolate=True sends the kernel and the reference to a worker, which failed"
+        advice = "define them in a module that it can import"
+        raise UsageError(f"{why} ({raised(error)}); {advice}") from None
+
+
 def _is_typed(tolerance: Any) -> bool:
     """As a suite has it. One for each dtype is a kernel's, which adds to the derived bound."""
     if isinstance(tolerance, Mapping):
@@ -171,6 +184,10 @@ def _campaign(
             if kinds and not campaign.settled:
                 campaign.vary(operator, example, kinds)
     campaign.session.conclude(Scope())
-    if shrink:
+    if campaign.broke_device and not isolate:
+        campaign.session.notes.append(
+            "this process can no longer use the device; isolate=True keeps it usable, and shrinks"
+        )
+    elif shrink:
         campaign.session.investigate(fresh, campaign.catalog)
     return campaign

@@ -33,8 +33,10 @@ class Campaign:
         self._recorder = Recorder(executor, self.catalog)
         # By what the kernel said, the rows that it refused.
         self.refusals: dict[str, list[Row]] = {}
+        self._taken: dict[tuple[str, str], bool] = {}
         # A result was plainly wrong, so there is no need to go on.
         self.settled = False
+        self.broke_device = False
         self.example: Row = {}
         # Why no other size was tried, if none was.
         self.unvaried = ""
@@ -59,6 +61,7 @@ class Campaign:
         if outcome.status == "skipped":
             raise UsageError(f"the example was not checked: {outcome.reason}")
         self._record(operator, row, outcome)
+        self._taken[operator, row_id(row)] = True
         return outcome
 
     def vary(self, operator: str, example: Row, kinds: Collection[str]) -> None:
@@ -66,8 +69,7 @@ class Campaign:
         space = Space(signature, kernel.where, partial(self._executor.effort, operator))
         plain = {c: v for c, v in example.items() if c.rpartition(".")[2] not in ("fill", "memory")}
         base = next(self._accepted_bases(operator, space, plain, kinds), plain)
-        done = {row_id(example)}
-        made_up = rows.made_up(space, base, kinds)
+        made_up = rows.made_up(space, base, kinds, partial(self._try, operator))
         shapes = space.bind(example).shapes
         if "shape" in kinds and all(space.bind(row).shapes == shapes for row in made_up):
             self.unvaried = "say what others may be with shapes= and values="
@@ -75,21 +77,27 @@ class Campaign:
             memory = {c: form for c, form in row.items() if c.endswith("memory")}
             dense = {c: value for c, value in row.items() if c not in memory}
             taken = taken_part(kernel, signature, dense, _by_tensor(memory, signature.inputs))
-            if taken is not None and not self.settled and row_id(dense | taken) not in done:
-                done.add(row_id(dense | taken))
+            if taken is not None and not self.settled:
                 self._try(operator, dense | taken)
 
     def _accepted_bases(
         self, operator: str, space: Space, plain: Row, kinds: Collection[str]
     ) -> Iterator[Row]:
-        for row in islice(rows.bases(space, plain), _BASES if "shape" in kinds else 0):
-            if row == plain or self._try(
-                operator, row if "fill" in kinds else row | {"fill": EXAMPLE}
-            ):
+        if "shape" not in kinds:
+            return
+        for row in islice(rows.bases(space, plain), _BASES):
+            filled = row if "fill" in kinds else row | {"fill": EXAMPLE}
+            if row == plain or self._try(operator, filled):
                 yield row
 
     def _try(self, operator: str, row: Row) -> bool:
-        """Whether the reference and the kernel both take the row."""
+        """Whether the reference and the kernel both take the row. Each row runs once."""
+        key = operator, row_id(row)
+        if key not in self._taken:
+            self._taken[key] = self._takes(operator, row)
+        return self._taken[key]
+
+    def _takes(self, operator: str, row: Row) -> bool:
         try:
             outcome = self._run(operator, row)
         except BadRow:
@@ -121,7 +129,9 @@ class Campaign:
         result = self._recorder.result(self._case(operator, row), outcome)
         self.session.add(result.record, result.replay)
         failure = outcome.failure
-        self.settled |= bool(failure and (failure.severity == "wrong" or failure.check == ERROR))
+        if failure:
+            self.settled |= failure.severity == "wrong" or failure.check == ERROR
+            self.broke_device |= isinstance(failure.detail, Raised) and failure.detail.broke_device
 
 
 def _by_tensor(memory: Row, inputs: tuple[str, ...]) -> Row:

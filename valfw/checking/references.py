@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -38,6 +39,7 @@ def registered(reference: str | Code) -> Operator | None:
 
 
 def name_of_code(code: Any, default: str) -> str:
+    code = code.func if isinstance(code, partial) else code
     name = getattr(code, "__name__", type(code).__name__)
     return name if re.fullmatch(r"[A-Za-z]\w*", name) and name != "contract" else default
 

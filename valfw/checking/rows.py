@@ -1,7 +1,8 @@
 """The rows that `valfw.check` makes from its example: few enough to take about a second."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import combinations, cycle
+from typing import NamedTuple
 
 from valfw.generation.rows import Rows, distinct
 from valfw.generation.space import Space
@@ -12,14 +13,29 @@ from valfw.planning.vary import single_variations
 
 # All unequal, and none a whole number of vectors.
 _INNER, _OUTER = (67, 35, 19, 21), (5, 3, 7, 2, 6)
-# Every path along the axis that vectors run along, and along the others.
-_ALONG_INNER = (1, 2, 7, 8, 17, 33, 64, 65, 129, 257, 1025, 4097, 0)
 _ALONG_OUTER = (1, 2, 17, 65, 257, 0)
 _LONG_FILLS = ("uniform", "positive", "large_mean", "integers")
 # An example up to this size is itself the base of other rows.
 _SMALL = 20_000
 # Past this, other values at the example's own size would each cost as much as the example did.
 _AFFORDABLE = 1 << 18
+
+
+class _Sizes(NamedTuple):
+    ordinary: tuple[int, int]
+    # Every path along the axis that vectors run along.
+    along_inner: tuple[int, ...]
+    tiles: tuple[tuple[int, int], ...]
+    long: int
+
+
+_ODD = _Sizes(
+    (5, 67), (1, 2, 7, 8, 17, 33, 64, 65, 129, 257, 1025, 4097, 0), ((33, 65), (131, 133)), 1025
+)
+# For a kernel that takes only whole vectors.
+_ROUND = _Sizes(
+    (5, 64), (1, 4, 8, 16, 24, 32, 72, 96, 128, 136, 256, 1032, 4096, 0), ((33, 64), (131, 128)), 1024
+)
 
 
 def bases(space: Space, example: Row) -> Iterator[Row]:
@@ -43,31 +59,39 @@ def bases(space: Space, example: Row) -> Iterator[Row]:
                 yield row
 
 
-def made_up(space: Space, base: Row, kinds: Collection[str]) -> list[Row]:
-    """Those that stay inside the guard bands come first."""
+def made_up(
+    space: Space, base: Row, kinds: Collection[str], is_taken: Callable[[Row], bool]
+) -> list[Row]:
+    """Those that stay inside the guard bands come first. `is_taken` tries a row on the kernel."""
     if "fill" not in kinds:
         base = base | {"fill": EXAMPLE}
-    found: list[Row | None] = [base]
     if space.elements(base) > _AFFORDABLE:
         forms = ("padded", "transposed") if "memory" in kinds else ()
         return [base, *(base | {"memory": form} for form in forms)]
-    rows = Rows(space, [base])
-    may_resize = "shape" in kinds
-    ordinary = (rows.shaped(base, 5, 67) if may_resize else None) or base
-    found.append(ordinary)
+    rows, may_resize = Rows(space, [base]), "shape" in kinds
+    ordinary, sizes = _ordinary(rows, base, is_taken) if may_resize else (base, _ODD)
+    found: list[Row | None] = [base, ordinary]
     found += [ordinary | extra for extra in single_variations(ordinary, space.signature, kinds)]
     if may_resize:
-        found += rows.each_axis(base, _ALONG_INNER, _ALONG_OUTER)
+        found += rows.each_axis(base, sizes.along_inner, _ALONG_OUTER)
         found += rows.uniform(base, (1, 16))
-        found += [rows.shaped(base, 33, 65), rows.shaped(base, 131, 133)]
+        found += [rows.shaped(base, *shape) for shape in sizes.tiles]
     if may_resize and "fill" in kinds:
         # Short rows have tight bounds, and long ones show a narrow sum.
         if short := rows.shaped(base, 32, 8):
             found += [short | {"fill": fill} for fill in VARIED_FILLS]
-        for long in rows.along(base, rows.inner_axes(base), [1025]):
+        for long in rows.along(base, rows.inner_axes(base), [sizes.long]):
             found += [long | {"fill": fill} for fill in _LONG_FILLS]
     lead = space.signature.specs[space.signature.lead]
-    for dtype in () if space.signature.builtin else lead.dtypes[1:]:
+    if not space.signature.builtin:
         fills = VARIED_FILLS if "fill" in kinds else [EXAMPLE]
-        found += [ordinary | {"dtype": dtype, "fill": fill} for fill in fills]
+        found += [ordinary | {"dtype": d, "fill": fill} for d in lead.dtypes[1:] for fill in fills]
     return distinct(found)
+
+
+def _ordinary(rows: Rows, base: Row, is_taken: Callable[[Row], bool]) -> tuple[Row, _Sizes]:
+    """The row that meets every fill and memory form. If it were refused, none would be tried."""
+    for sizes in (_ODD, _ROUND):
+        if (row := rows.shaped(base, *sizes.ordinary)) and is_taken(row):
+            return row, sizes
+    return base, _ROUND

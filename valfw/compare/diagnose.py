@@ -67,12 +67,14 @@ def _special_inputs(inputs: Sequence[Array]) -> list[tuple[tuple[str, ...], Arra
 
 def _transposed(got: Array, right: Array, dtype: DType) -> bool:
     close = 64 * format_of(dtype).eps if is_float(dtype) else 0
-    orders = [np.swapaxes(right, -1, -2), right.T]
-    return np.unique(right).size >= 4 and any(
-        np.allclose(got.ravel(), other.ravel(), rtol=close, atol=0, equal_nan=True)
-        and not np.array_equal(other.ravel(), right.ravel(), equal_nan=True)
-        for other in orders
-    )
+
+    def fits(other: Array) -> bool:
+        return np.allclose(got.ravel(), other.ravel(), rtol=close, atol=0, equal_nan=True)
+
+    # Results that are all alike fit in any order.
+    if np.unique(right).size < 4 or fits(right):
+        return False
+    return fits(np.swapaxes(right, -1, -2)) or fits(right.T)
 
 
 def by_place(wrong: Array, axis_names: str = "", again: Array | None = None) -> Place | None:

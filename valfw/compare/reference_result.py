@@ -153,6 +153,18 @@ class ReferenceResult:
             self.operator, inputs, self.attributes, self._within, self._patterned
         )
 
+    def is_elementwise(self, count: int) -> bool:
+        """Whether so many results follow from the inputs at their own places alone."""
+        arrays = (*self.inputs.values(), *self.results.values())
+        if len({array.shape for array in arrays if array.size > 1}) > 1:
+            return False
+        try:
+            some = self.first_elements(count).results
+        except BadRow:
+            return False
+        pairs = ((some[name], result.reshape(-1)[:count]) for name, result in self.results.items())
+        return all(_agree(a, b) for a, b in pairs)
+
     def first_elements(self, count: int) -> "ReferenceResult":
         """Of an elementwise operator."""
         return self.of(self._at(slice(count)))
@@ -239,6 +251,10 @@ class ReferenceResult:
             return self.operator.for_each_result(code, inputs, self.attributes)
         except Exception as error:
             raise BadRow(f"{option}= failed: {raised(error)}") from error
+
+
+def _agree(some: Array, other: Array) -> bool:
+    return some.shape == other.shape and np.allclose(some, other, 1e-12, 0, equal_nan=True)
 
 
 def _given(result: Array, error: Any, inputs: Tensors) -> Range:

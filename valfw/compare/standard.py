@@ -34,6 +34,8 @@ class Comparison(NamedTuple):
     # The error over the typical error. None if not worked out.
     typical: float | None = None
     excess: Excess | None = None
+    # Only so many elements, the first ones, were looked at.
+    sample_size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ class Standard:
         if sampled and reference.elements > _LARGE and not reference.blockwise:
             spread = reference.spread(self.dtypes, self.precision)
             if spread and spread.sampler.work >= _HEAVY:
-                return self._typical(spread, name, got, Comparison(None, expected))
+                typical = self._typical(spread, name, got, Comparison(None, expected))
+                if typical.wrong is None and reference.is_elementwise(_SAMPLE):
+                    return self._of_sample(reference, name, got, typical)
+                return typical
         wrong, used = judge(got, expected, measure=thorough)
         if wrong is not None:
             wrong = self._unexcused(reference, name, got, wrong)
@@ -111,14 +116,14 @@ class Standard:
     def _of_sample(
         self, reference: ReferenceResult, name: str, got: Array, so_far: Comparison
     ) -> Comparison:
-        """The worst case has looked at each element, and all go through the same steps."""
+        """One limit has looked at each element. All go through the same steps, so some will do."""
         sample = self.compare(reference.first_elements(_SAMPLE), name, got.reshape(-1)[:_SAMPLE])
         if sample.wrong is None:
-            return so_far._replace(typical=sample.typical)
+            return so_far._replace(typical=so_far.typical or sample.typical)
         wrong = np.zeros(got.size, bool)
         wrong[:_SAMPLE] = sample.wrong
         shown = replace(so_far.expected, range=sample.expected.range, memo={})
-        return sample._replace(wrong=wrong, expected=shown)
+        return sample._replace(wrong=wrong, expected=shown, sample_size=_SAMPLE)
 
     def _unexcused(
         self, reference: ReferenceResult, name: str, got: Array, wrong: Array

@@ -39,13 +39,15 @@ class Mismatch(NamedTuple):
 
 class Comparator:
     def __init__(self, context: CaseContext, description: Description, outputs: Infos) -> None:
+        assert context.backend
         assert context.kernel
         self._context, self._kernel = context, context.kernel
         self._operator, self._binding = context.operator, description.binding
         tensors = description.inputs | outputs
         self._dtypes = {n: tensors[n].dtype for n in description.signature.results if n in tensors}
         self._all_dtypes = [info.dtype for info in tensors.values()]
-        self.precision = Precision.of(self._all_dtypes, self._kernel.declared)
+        precision = Precision.of(self._all_dtypes, self._kernel.declared)
+        self.precision = precision._replace(nearest=context.backend._rounds_to_nearest())
         self._standard = Standard(
             self._dtypes, context.case.tolerance, self._kernel.tolerance, self.precision
         )
@@ -170,16 +172,17 @@ class Comparator:
             likeness = diagnose.by_value(got, right, wrong, got.dtype, [*sources.values()])
         if likeness and likeness.kind == "at special inputs":  # the fill chose where those lie
             place = None
+        sample_size = comparison.sample_size if comparison else None
         worst = evidence.worst_element(got, expected, wrong, sources)
         detail = WrongElements(
             name,
             several=len(results) > 1 or name in signature.mutates,
             kind=mismatch.kind,
             count=int(wrong.sum()),
-            size=got.size,
+            size=sample_size or got.size,
             worst=worst,
             error_map=evidence.error_map(wrong),
-            place=place,
+            place=None if sample_size else place,
             likeness=likeness,
             why=why,
             excess=comparison.excess if comparison and mismatch.kind == "wrong" else None,
@@ -188,10 +191,8 @@ class Comparator:
             f"{tensor}.fill": {"values": [number.value]} for tensor, number in worst.inputs.items()
         }
         failure = Failure(check, detail, witness=witness or None)
-        failure, bound = (
-            with_saved_tensors(failure, self._context, reference, results),
-            self.bound(),
-        )
+        failure = with_saved_tensors(failure, self._context, reference, results)
+        bound = self.bound()
         if check == "values" and mismatch.kind == "wrong":
             grader = Grader(self._standard, self._kernel.declared, self._all_dtypes, rerun)
             grade = grader.grade(reference, results, detail, mismatch.wrong)

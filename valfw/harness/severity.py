@@ -9,6 +9,7 @@ import numpy as np
 from valfw.bounds.precision import Precision
 from valfw.compare.reference_result import ReferenceResult
 from valfw.compare.standard import Standard
+from valfw.errors import BadRow
 from valfw.model.declared import Declared
 from valfw.model.failure import Severity, WrongElements
 from valfw.tensors.dtypes import BY_NAME, Array, DType, Tensors, is_float
@@ -26,6 +27,8 @@ _REPLAYS = 8
 _LARGEST_ERROR = 0.25
 # Even the finest of these leaves most results at least so far off, where a slip spares many.
 _LEAST_MEDIAN_ERROR = 2.0**-17
+# Errors that stay so well correlated, when the inputs shrink by this factor, are not from rounding.
+_ALIKE, _SMALLER, _FEWEST_TO_CORRELATE = 0.8, 0.87, 64
 
 
 class Grade(NamedTuple):
@@ -64,6 +67,7 @@ class Grader:
 
     def _passes(self, options: Options, reference: ReferenceResult, results: Tensors) -> bool:
         precision = Precision.of(self._dtypes, self._declared._replace(**options))
+        precision = precision._replace(nearest=self._standard.precision.nearest)
         standard = replace(self._standard, precision=precision, most_replays=_REPLAYS)
         comparisons = (standard.compare(reference, n, result) for n, result in results.items())
         return all(comparison.wrong is None for comparison in comparisons)
@@ -76,18 +80,40 @@ class Grader:
         # Most faults pass nothing, and this one trial shows it.
         if not self._is_new(coarsest) or not self._passes(coarsest, reference, results):
             return {}
+        if sums and self._is_systematic(reference, results, detail.tensor):
+            sums, coarsest = False, {}
         candidates = filter(self._is_new, self._candidates(sums))
         least = next((c for c in candidates if self._passes(c, reference, results)), coarsest)
         return {name: value for name, value in least.items() if self._is_new({name: value})}
+
+    def _is_systematic(self, reference: ReferenceResult, results: Tensors, name: str) -> bool:
+        """On slightly smaller inputs a wrong formula errs in the same pattern, and rounding anew."""
+        specs = reference.operator.signature.specs
+        data = {n: a for n, a in reference.inputs.items() if is_float(a.dtype) and specs[n].varied}
+        if not self._rerun or results[name].size < _FEWEST_TO_CORRELATE:
+            return False
+        try:
+            other = reference.of({n: (a * _SMALLER).astype(a.dtype) for n, a in data.items()})
+        except BadRow:
+            return False
+        again = self._rerun(other)
+        if again is None or again[name].shape != results[name].shape:
+            return False
+        first = _error_pattern(results[name], reference.results[name])
+        second = _error_pattern(again[name], other.results[name])
+        return bool(first @ second > _ALIKE * np.sqrt((first @ first) * (second @ second)))
 
     def _candidates(self, sums: bool) -> Iterator[Options]:
         if self._declared.precision == "strict":
             yield from (_FLUSHED, _FAST)
         if not sums:
             return
-        # No hardware sums bf16 in f16.
-        accumulators = _ACCUMULATORS[1:] if BY_NAME["bf16"] in self._dtypes else _ACCUMULATORS
-        for options in [*_MATMUL_INPUTS, *accumulators]:
+        coarse = [*_MATMUL_INPUTS, *_ACCUMULATORS]
+        if BY_NAME["bf16"] in self._dtypes:  # no hardware sums bf16 in f16
+            coarse = [*_MATMUL_INPUTS, *_ACCUMULATORS[1:]]
+        elif BY_NAME["f16"] in self._dtypes:  # its own dtype is the likeliest cause
+            coarse = [_ACCUMULATORS[0], *coarse]
+        for options in coarse:
             yield options
             if self._declared.precision == "strict":
                 yield _FAST | options
@@ -132,6 +158,14 @@ def _looks_like_rounding(
     if not size.any() or not error.max() <= _LARGEST_ERROR * size.max():
         return False
     return bool(np.median(error[size > 0] / size[size > 0]) >= _LEAST_MEDIAN_ERROR)
+
+
+def _error_pattern(got: Array, right: Array) -> Array:
+    """The errors, less one factor for all, which a sum that stalls has too."""
+    error = np.nan_to_num(got.astype(np.float64) - right, posinf=0, neginf=0).reshape(-1)
+    right = np.nan_to_num(right, posinf=0, neginf=0).reshape(-1)
+    pattern: Array = error - right * (error @ right) / (right @ right)
+    return pattern
 
 
 def _domain(reference: ReferenceResult, wrong: Array) -> Options:

@@ -16,6 +16,8 @@ from valfw.tensors.dtypes import DType, Tensors, is_float, round_to
 from valfw.tensors.integers import saturated
 
 _ADVICE = "widen them first, as by astype(np.int64), or declare wraps=True"
+# Following each step of a larger case, for the sake of its indices, would take most of its time.
+_LARGE = 1 << 20
 
 
 def review(
@@ -25,6 +27,8 @@ def review(
     operator = reference.operator
     if operator.wraps or operator.exact or not _integers(reference):
         return ""
+    if reference.elements > _LARGE and all(map(is_float, dtypes.values())):
+        return operator.signature.source if _depends_on_width(reference) else ""
     reference.track(precision)
     wrap = reference.notes.wrap
     if not wrap:

@@ -21,8 +21,8 @@ def _fault(
             return lambda x: module.LigerSoftmaxFunction.apply(x)
         return liger_call(work, module)
 
-    options = {"clobbers": LIGER_CLOBBERS[work]} if work in LIGER_CLOBBERS else {}
-    return Fault(name, work, dtype, make, grad, options, dangerous)
+    clobbers = [x for x in LIGER_CLOBBERS.get(work, []) if grad or not x.startswith("grad_")]
+    return Fault(name, work, dtype, make, grad, {"clobbers": clobbers}, dangerous)
 
 
 _RMS_NORM = [

@@ -45,7 +45,9 @@
     1.
 
 - operator: matmul
-  where: len(a.shape) > 2 and len(b.shape) == 2 and out.memory not in ["contiguous", "offset"]
+  where: >
+    len(a.shape) > 2 and len(b.shape) >= 2 and b.shape[:-2] in [[], [1]] and
+    out.memory not in ["contiguous", "offset"]
   check: exception
   reason: >
     It folds a's batch into its rows, and then fails on an output whose batch does not fold:

@@ -1,0 +1,57 @@
+"""The faults that valfw found in libraries' GPU kernels, shown without valfw. Name one to run it."""
+
+import sys
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import scaled_dot_product_attention
+
+
+def attention(backend: SDPBackend, *shape: int) -> torch.Tensor | None:
+    q = torch.ones(shape, device="cuda", dtype=torch.bfloat16, requires_grad=True)
+    with sdpa_kernel(backend):
+        out = scaled_dot_product_attention(q, q, q, is_causal=True)
+    torch.cuda.synchronize()
+    return out
+
+
+def cudnn_without_channels() -> None:
+    print("expected an empty tensor, got", attention(SDPBackend.CUDNN_ATTENTION, 1, 1, 2, 0))
+
+
+def cudnn_padded_rows() -> None:
+    for length in (8, 16, 9):
+        q, k, v = torch.randn(3, 1, 1, 2, 8, device="cuda", dtype=torch.float16)
+        padded = q.new_zeros(1, 1, 2, length)[..., :8].copy_(q)
+        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+            dense, strided = (scaled_dot_product_attention(x, k, v) for x in (q, padded))
+        print(f"rows of q {length} apart: off by {(dense - strided).abs().max():.2f}")
+
+
+def efficient_unaligned() -> None:
+    q = torch.ones(1 + 5 * 64, device="cuda")[1:].view(1, 1, 5, 64)
+    with sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION):
+        print("expected 1, got", scaled_dot_product_attention(q, q, q).mean())
+
+
+def flash_without_heads() -> None:
+    print("expected an empty tensor, got", attention(SDPBackend.FLASH_ATTENTION, 1, 0, 2, 64))
+
+
+def liger_strided_logits() -> None:
+    from liger_kernel.transformers.functional import liger_cross_entropy
+
+    for loss in (torch.nn.functional.cross_entropy, liger_cross_entropy):
+        logits = torch.tensor([[1.0, 0, 3, 0]], device="cuda")[:, ::2].requires_grad_()
+        target = torch.zeros(1, dtype=torch.int64, device="cuda")
+        print(loss.__name__, torch.autograd.grad(loss(logits, target), logits)[0].tolist())
+
+
+def flag_gems_argmax() -> None:
+    import flag_gems
+
+    print(flag_gems.argmax(torch.randn(9, 4, device="cuda"), 0))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
