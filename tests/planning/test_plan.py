@@ -145,7 +145,7 @@ def test_a_kernel_gets_only_the_rows_that_it_declares(project, plan_for, options
         ("any", ROW | taken),
         ("any", ROW | left),
     ]
-    assert +plan.not_offered == {("exp", "picky"): 1}
+    assert plan.not_offered == {("exp", "picky"): 1}
 
 
 def test_a_kernel_that_takes_only_empty_rows_is_not_checked(project, plan_for):

@@ -69,22 +69,21 @@ class Call:
         return Description(self.operator, row)
 
     def fits(self, values: Sequence[Array], **attributes: Any) -> bool:
-        """Whether the answer can have the outputs' shapes. One that does not may be far too large."""
+        """Whether the answer can have the outputs' shapes. If not, it may be far too large."""
         description = self.describe(values, **attributes)
         if description.binding.refusal():
             return False
         declared = description.declared_outputs() or {}
-        return all(
-            info.shape == self.logical(n, self.tensors[n]).shape for n, info in declared.items()
-        )
+        actual = {name: self.logical(name, array).shape for name, array in self.tensors.items()}
+        return all(info.shape == actual[name] for name, info in declared.items())
 
     def stored(self, results: Tensors) -> list[Array]:
         rounded = []
         for name, out in zip(self.output_names, self.outputs, strict=True):
-            whole = is_float(results[name].dtype) and not is_float(out.dtype)
-            array = round_to(
-                np.asarray(np.rint(results[name]) if whole else results[name]), out.dtype
-            )
+            result = results[name]
+            if is_float(result.dtype) and not is_float(out.dtype):
+                result = np.rint(result)
+            array = round_to(np.asarray(result), out.dtype)
             rounded.append(np.array(self.physical(name, array), order="C"))
         return rounded
 

@@ -33,7 +33,8 @@ class Suites:
         self.executor = InProcess(self.settings)
         catalog = self.executor.catalog()
         # Any of these backends offers every row, and one copy of each case is enough.
-        one = dict([*catalog.backends.items()][:1])
+        first = next(iter(catalog.backends))
+        one = {first: catalog.backends[first]}
         self._plan = Plan(self.settings, replace(catalog, backends=one), self.executor)
 
     def read(self, arguments: Sequence[str]) -> dict[str, Tests]:
@@ -59,6 +60,7 @@ class Suites:
         for_all = dataclasses.replace(test, keys=replace(test.keys, backends=[]))
         file = suite_id(path, self.settings)
         ids = {f"{file}::{name}" for name in wanted if "[" in name}
+        only_cases = bool(ids) and len(ids) == len(wanted)
         for case, _, _ in self._plan.cases(path, for_all):
-            if len(ids) < len(wanted) or not ids or case.id in ids:
+            if not only_cases or case.id in ids:
                 yield case

@@ -1,5 +1,6 @@
 """Runs an unchanged reference with too few bits in its accumulators."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -27,7 +28,8 @@ def with_narrow_sums(
 
     def accumulate(count: int, terms: Callable[[slice], Any]) -> Array:
         nonlocal reached
-        reached, total, step = True, np.array(0.0), -(-count // _STEPS)
+        reached = True
+        total, step = np.array(0.0), math.ceil(count / _STEPS)
         for start in range(0, count, step):
             total = shortened(total + terms(slice(start, start + step)), digits)
         return total
@@ -49,9 +51,10 @@ def with_narrow_sums(
                 result = accumulate(x.shape[-1], lambda part: x[..., part] @ y[..., part, :])
             return np.asarray(result).view(Narrow)
 
-    values = {
-        n: widened(a).view(Narrow) if is_float(a.dtype) else a.copy() for n, a in inputs.items()
-    }
+    def narrow(array: Array) -> Array:
+        return widened(array).view(Narrow) if is_float(array.dtype) else array.copy()
+
+    values = {name: narrow(array) for name, array in inputs.items()}
     try:
         results = operator.reference.formula(inputs, attributes).on(values)
     except Exception:  # it cannot be planted in this reference, which is no merit of the suite

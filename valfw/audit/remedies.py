@@ -61,8 +61,14 @@ class Stock:
         """Equal axes, and axes of 0 or 1, hide mistakes."""
         binding = self.space.bind(row)
         shapes = [binding.shapes[name] for name in binding.shape_columns or binding.shapes]
-        flaws = sum(len(shape) - len(set(shape) - {0, 1}) + (len(shape) < 2) for shape in shapes)
-        flaws += any(kind_of(column) in ("fill", "present") for column in row)
+        flaws = 0
+        for shape in shapes:
+            telling = set(shape) - {0, 1}
+            flaws += len(shape) - len(telling)
+            if len(shape) < 2:
+                flaws += 1
+        if any(kind_of(column) in ("fill", "present") for column in row):
+            flaws += 1
         flaws += 2 * (len(binding.signature.inputs) - len(binding.inputs))
         return flaws, abs(math.log((max(map(math.prod, shapes)) + 1) / _HANDY_ELEMENTS))
 
@@ -129,9 +135,8 @@ def _broadcasting(stock: Stock) -> Iterator[Proposal]:
     free = [name for name in shapes if not space.signature.specs[name].shape]
     if len(free) < 2:
         return
-    row = {c: v for c, v in row.items() if c != "shape"} | {
-        f"{n}.shape": [*shapes[n]] for n in shapes
-    }
+    row = {column: value for column, value in row.items() if column != "shape"}
+    row |= {f"{name}.shape": list(shape) for name, shape in shapes.items()}
     batched = row
     for run, shape in runs(space.bind(row)).items():
         batched = with_run(space.bind(batched), run, (2, *shape))

@@ -67,7 +67,9 @@ def sweep_fatal(settings: Settings, cases: Sequence[Case]) -> dict[str, Catch]:
     caught = {}
     with Supervisor(settings) as supervisor:
         for name, check in FATAL.items():
-            for case in [cases[0], *cases] if name == "hang" else cases:
+            # The kernel that hangs does so from its second launch on.
+            launches = [cases[0], *cases] if name == "hang" else cases
+            for case in launches:
                 timeout = _HANG_SECONDS if name == "hang" else case.timeout
                 if supervisor.run(replace(case, backend=name, timeout=timeout)).check == check:
                     caught[name] = Catch(case, check)

@@ -47,13 +47,12 @@ def audit_operator(suites: Suites, name: str, tests: Tests) -> Audit:
     faults = faults_for(stock)
     with ThreadPoolExecutor(1) as pool:  # it only waits for other processes
         fatal = pool.submit(sweep_fatal, suites.settings, tests.cases)
-        caught, audit.weak, blamed = sweep(
-            stock.operator, tests.cases, [fault for fault in faults if not fault.ruled_out]
-        )
+        possible = [fault for fault in faults if not fault.ruled_out]
+        caught, audit.weak, blamed = sweep(stock.operator, tests.cases, possible)
     if blamed:
         case, message = blamed
         raise SpecError(case.location, f"{case.id} fails the reference itself, rounded: {message}")
-    remedies = _remedies(suites, stock, [f for f in faults if not (f in caught or f.ruled_out)])
+    remedies = _remedies(suites, stock, [fault for fault in possible if fault not in caught])
     for fault in faults:
         if fault in caught:
             audit.verdicts.append(_caught(fault.name, caught[fault]))
@@ -62,11 +61,10 @@ def audit_operator(suites: Suites, name: str, tests: Tests) -> Audit:
         elif remedy:
             test = _advise(audit, fault.remedy.name, remedy)
             audit.verdicts.append(Verdict("GAP", fault.name, f"add {test}"))
+        elif fault.hint:
+            audit.verdicts.append(Verdict("GAP", fault.name, fault.hint))
         else:
-            verdict = Verdict(
-                "GAP" if fault.hint else "n/a", fault.name, fault.hint or fault.unless
-            )
-            audit.verdicts.append(verdict)
+            audit.verdicts.append(Verdict("n/a", fault.name, fault.unless))
     for kind in FATAL:
         catch = fatal.result().get(kind)
         audit.verdicts.append(_caught(kind, catch) if catch else Verdict("GAP", kind, HINT))
@@ -97,13 +95,13 @@ def _remedies(suites: Suites, stock: Stock, faults: list[Fault]) -> dict[Fault, 
             except SpecError:  # it has no rows, or one that the operator refuses
                 continue
             if blamed:
-                text = (
-                    f"mend the operator, which fails its own reference at {row_id(blamed[0].row)}"
-                )
+                case, _ = blamed
+                text = f"mend the operator, which fails its own reference at {row_id(case.row)}"
                 obstacles = dict.fromkeys(waiting, text) | obstacles
                 continue
             found |= dict.fromkeys(caught, proposal)
-            if not (waiting := [fault for fault in waiting if fault not in found]):
+            waiting = [fault for fault in waiting if fault not in found]
+            if not waiting:
                 break
     return {**obstacles, **found}
 

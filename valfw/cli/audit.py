@@ -30,4 +30,4 @@ def audit(suites: tuple[str, ...], **given: tuple[str, ...]) -> int:
         click.echo("\n".join(lines(result)) + "\n")
     total = count(gaps, "gap") if gaps else "no gap"
     click.echo(f"{total} in {count(len(found), 'operator')}, seed {project.settings.seed}")
-    return int(gaps > 0)
+    return 1 if gaps else 0

@@ -30,7 +30,8 @@ def doctor(**given: tuple[str, ...]) -> int:
         modules = () if source in BUILTIN_BACKENDS else without_kernels(settings).modules
         for name, state, detail in _examine(replace(settings, backends=(source,), modules=modules)):
             rows.append([name, state, detail])
-            code |= state != "works" and source in settings.backends
+            if state != "works" and source in settings.backends:
+                code = 1
     click.echo(tabulate(rows, ["backend", "state", "device, or what to do"], disable_numparse=True))
     return code
 
@@ -51,9 +52,8 @@ def _examine(settings: Settings) -> Iterator[tuple[str, str, str]]:
             trouble = ""
             if source in BUILTIN_BACKENDS and "exp" in backend.kernels:
                 outcome = supervisor.run(Case("doctor", "exp", name, "run", {"shape": [7]}))
-                trouble = (
-                    message(outcome.failure, outcome.bound) if outcome.failure else outcome.reason
-                )
+                failure = outcome.failure
+                trouble = message(failure, outcome.bound) if failure else outcome.reason
             if trouble:
                 yield name, "broken", f"{backend.device}: exp: {first_line(trouble)}"
             else:

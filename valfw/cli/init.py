@@ -69,7 +69,7 @@ def _pytest_settings(folder: Path) -> tuple[Path, str]:
         except tomllib.TOMLDecodeError as error:
             raise UsageError(f"{project}: {error}") from None
         if table is not None:
-            return project, "tool.pytest" + ".ini_options" * ("ini_options" in table)
+            return project, "tool.pytest.ini_options" if "ini_options" in table else "tool.pytest"
     for name, section in _SECTIONS.items():
         if (folder / name).exists() and re.search(rf"^\[{section}\]", _text(folder / name), re.M):
             return folder / name, section

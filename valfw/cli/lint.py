@@ -34,7 +34,8 @@ def lint(files: tuple[str, ...], **given: tuple[str, ...]) -> int:
     named = [Path(abspath(file)) for file in files]
     folders = [*settings.datasets, *(path for path in named if path.name == "datasets")]
     datasets = [p for p in named if p.parent in folders or p.parent.name == "datasets"]
-    for folder in [path for path in named if path in folders] if files else folders:
+    searched = [path for path in named if path in folders] if files else folders
+    for folder in searched:
         datasets += sorted(path for path in folder.glob("*") if path.suffix.lower() in SUFFIXES)
     known = [path for path in settings.known if path in named or not files or given["known"]]
     known += [path for path in named if path not in known and _is_list(path)]

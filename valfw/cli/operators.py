@@ -24,9 +24,8 @@ def operators(names: tuple[str, ...], **given: tuple[str, ...]) -> None:
     if names:
         click.echo("\n\n".join(_contract(known[name]) for name in names))
     else:
-        click.echo(
-            "\n".join(_call(known[name], name, known[name].inputs) for name in sorted(known))
-        )
+        for name in sorted(known):
+            click.echo(_call(known[name], name, known[name].inputs))
 
 
 def _contract(signature: Signature) -> str:

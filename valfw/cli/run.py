@@ -22,9 +22,8 @@ def run(rest: tuple[str, ...], no_shrink: bool, **given: tuple[str, ...]) -> int
     A SUITE is a file, a folder, a case id, or the name of an operator, such as softmax.
     """
     for word in rest:  # pytest would answer a slip in one of our options with its own usage
-        if word.startswith("--") and (
-            near := get_close_matches(word.partition("=")[0], _FLAGS, 1, 0.85)
-        ):
+        near = get_close_matches(word.partition("=")[0], _FLAGS, n=1, cutoff=0.85)
+        if word.startswith("--") and near:
             raise UsageError(f"unknown option {word}; did you mean {near[0]}?")
     flags = ["--valfw-no-shrink"] if no_shrink else []
     verbose = any(word.startswith(("-v", "--verbose", "-q", "--quiet")) for word in rest)

@@ -40,9 +40,9 @@ def investigate(fresh: Fresh, catalog: Catalog, replay: Replay) -> Finding:
         if outcome.status != "failed":
             return _with_history(fresh, case, replay.earlier)
         fatal = outcome.check in ("crash", "timeout")
-        if not fatal and any(executor.run(case).status != "failed" for _ in range(_REPEATS)):
+        if not fatal and not _always_fails(lambda: executor.run(case)):
             # A kernel that is wrong on its first call alone is not flaky.
-            steady = all(_last(fresh, [case]).status == "failed" for _ in range(_REPEATS))
+            steady = _always_fails(lambda: _last(fresh, [case]))
             return Finding("alone" if steady else "sometimes")
         if case.fixture != "run":
             return Finding("alone")
@@ -55,27 +55,47 @@ def investigate(fresh: Fresh, catalog: Catalog, replay: Replay) -> Finding:
     return Finding("alone", shrunk=shrunk, needs=tuple(shrinker.needs()))
 
 
+def _always_fails(run: Callable[[], Outcome]) -> bool:
+    for _ in range(_REPEATS):
+        outcome = run()
+        if outcome.status != "failed":
+            return False
+    return True
+
+
 def _with_history(fresh: Fresh, case: Case, earlier: list[Case]) -> Finding:
     def fails_after(history: list[Case]) -> bool:
         return _last(fresh, [*history, case]).status == "failed"
 
+    def first_that_shows_it(*histories: list[Case]) -> list[Case]:
+        for history in histories:
+            if fails_after(history):
+                return history
+        return []
+
     if not earlier:
         return Finding("sometimes")
-    history = next(filter(fails_after, (earlier[:1], earlier[-1:], earlier)), [])
+    history = first_that_shows_it(earlier[:1], earlier[-1:], earlier)
     deadline = time.monotonic() + _MAX_SECONDS
     while len(history) > 1 and time.monotonic() < deadline:
         half = len(history) // 2
         # The middle half keeps together the calls that the cut would part.
-        parts = history[:half], history[half:], history[half // 2 : half // 2 + half]
-        if not (part := next(filter(fails_after, parts), None)):
+        middle = history[half // 2 : half // 2 + half]
+        part = first_that_shows_it(history[:half], history[half:], middle)
+        if not part:
             break
         history = part
+    if not history or not fails_after(history):
+        return Finding("sometimes")
     # A flaky kernel could get this far by chance, and would then fail alone too.
-    if history and fails_after(history) and not any(fails_after([]) for _ in range(2)):
-        return Finding("after", tuple(history))
-    return Finding("sometimes")
+    for _ in range(2):
+        if fails_after([]):
+            return Finding("sometimes")
+    return Finding("after", tuple(history))
 
 
 def _last(fresh: Fresh, cases: list[Case]) -> Outcome:
     with fresh() as executor:
-        return [executor.run(case) for case in cases][-1]
+        for earlier in cases[:-1]:
+            executor.run(earlier)
+        return executor.run(cases[-1])

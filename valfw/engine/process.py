@@ -35,6 +35,14 @@ _THREAD_LIMITS = (
 # What faulthandler prints.
 _DUMP = re.compile(r"Fatal Python error: |Stack \(most recent call first\)")
 _FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
+_DUMP_LINES = (
+    "  File ",
+    "  ...",
+    "Stack (most",
+    "Extension modules",
+    "  <no Python",
+    "Current thread",
+)
 
 # Is told what the worker is doing, and for how many seconds it has been waited for.
 Waiting = Callable[[clock.Reading, float], None]
@@ -142,6 +150,7 @@ class Process:
         self._signal(signal.SIGKILL)
         self.close()
         printed, stack, dumped = _without_dump(output)
+        users = [frame for frame in stack if not is_own(frame.file) and "runpy" not in frame.file]
         return Death(
             last.phase,
             code,
@@ -149,9 +158,7 @@ class Process:
             first_call=last.first_call,
             fence=last.fence,
             printed=printed,
-            frames=[
-                frame for frame in stack if not is_own(frame.file) and "runpy" not in frame.file
-            ],
+            frames=users,
             in_other_thread=dumped and not any(is_own(frame.file) for frame in stack),
         )
 
@@ -160,10 +167,8 @@ class Process:
         length = max(0, position - start)
         if length <= 2 * _OUTPUT_KEPT:
             return self._read(start, length) if length else ""
-        head, tail = (
-            self._read(start, _OUTPUT_KEPT),
-            self._read(position - _OUTPUT_KEPT, _OUTPUT_KEPT),
-        )
+        head = self._read(start, _OUTPUT_KEPT)
+        tail = self._read(position - _OUTPUT_KEPT, _OUTPUT_KEPT)
         return f"{head}\n... {length - 2 * _OUTPUT_KEPT:,} bytes left out ...\n{tail}"
 
     def _read(self, start: int, length: int) -> str:
@@ -179,15 +184,7 @@ def _without_dump(output: str) -> tuple[str, list[Frame], bool]:
     frames = [Frame(file, int(line), function) for file, line, function in _FRAME.findall(after)]
     # A sanitizer's handler runs after Python's, and so reports below the dump.
     lines = after.splitlines()[1:]
-    ours = (
-        "  File ",
-        "  ...",
-        "Stack (most",
-        "Extension modules",
-        "  <no Python",
-        "Current thread",
-    )
-    rest = [line for line in lines if line and not line.startswith(ours)]
+    rest = [line for line in lines if line and not line.startswith(_DUMP_LINES)]
     return "\n".join([before.rstrip("\n"), *rest]).strip("\n"), frames, True
 
 
@@ -207,6 +204,12 @@ def _environment(settings: Settings) -> dict[str, str]:
     environment.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     # Under xdist the workers share the cores, so their thread pools must not each take all.
     if workers := int(environment.get("PYTEST_XDIST_WORKER_COUNT", 0)):
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        environment = dict.fromkeys(_THREAD_LIMITS, str(max(1, cores // workers))) | environment
+        for limit in _THREAD_LIMITS:
+            environment.setdefault(limit, str(max(1, _cores() // workers)))
     return environment
+
+
+def _cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -39,9 +39,8 @@ class Recorder:
         except ValfwError as error:
             mistake = error
             if isinstance(error, BadRow):
-                mistake = SpecError(
-                    case.location, f"{case.id.rpartition('::')[2]} cannot run: {error}"
-                )
+                name = case.id.rpartition("::")[2]
+                mistake = SpecError(case.location, f"{name} cannot run: {error}")
             return Result(self.unjudged(case, str(mistake)), mistake=mistake)
         return self.result(case, outcome, known)
 
@@ -82,10 +81,8 @@ class Recorder:
             record.check, record.cause = failure.check, printable(failure.cause)
             record.output = outcome.output
             if failure.check != ERROR:
-                record.severity, record.declaration = (
-                    failure.severity,
-                    jsonable(failure.declaration),
-                )
+                record.severity = failure.severity
+                record.declaration = jsonable(failure.declaration)
             if isinstance(failure.detail, WrongElements):
                 record.error_map = failure.detail.error_map
             if expected := next((e for e in known if e.expects(failure.check)), None):

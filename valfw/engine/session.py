@@ -69,11 +69,9 @@ class Session:
             except Exception as error:  # the failure stands, whatever keeps it from being shrunk
                 self.notes.append(f"{first.id} could not be confirmed and shrunk: {raised(error)}")
                 continue
-            first.reproduces, first.needs = (
-                finding.reproduces,
-                tuple(map(_need_text, finding.needs)),
-            )
-            first.shrunk = finding.shrunk and jsonable(finding.shrunk)
+            first.reproduces = finding.reproduces
+            first.needs = tuple(map(_need_text, finding.needs))
+            first.shrunk = jsonable(finding.shrunk)
             if finding.shrunk:
                 signature = catalog.operators[first.operator]
                 first.shrunk_dimensions = Binding(signature, finding.shrunk).shown_dimensions
@@ -95,7 +93,8 @@ class Session:
 
 def _need_text(need: Need) -> str:
     value = row_id({need.column: need.value}).partition(":")[2]
-    return f"{need.column}={value} (passes {f'when {need.plain}' if need.plain else 'without it'})"
+    when = f"when {need.plain}" if need.plain else "without it"
+    return f"{need.column}={value} (passes {when})"
 
 
 def _name_earlier_calls(

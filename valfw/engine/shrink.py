@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
@@ -56,7 +57,7 @@ class Shrinker:
     def shrink(self) -> Row:
         """Take the first simpler row that still fails, and start again from it."""
         best = self.row
-        while (simpler := next(filter(self._fails_alike, self._candidates()), None)) is not None:
+        while (simpler := self._first_simpler()) is not None:
             self.row = simpler
             best = min(simpler, best, key=self._weight)  # pinning a value helps only if it leads on
         self.row = best
@@ -67,11 +68,16 @@ class Shrinker:
         for column, row in self._plainer():
             outcome = self._tried.get(row_id(row))
             if outcome and outcome.status == "passed":
-                plain = (
-                    None if column in self._signature.attributes else _PLAIN.get(kind_of(column))
-                )
+                is_attribute = column in self._signature.attributes
+                plain = None if is_attribute else _PLAIN.get(kind_of(column))
                 needs.append(Need(column, self.row[column], plain))
         return needs
+
+    def _first_simpler(self) -> Row | None:
+        for row in self._candidates():
+            if self._fails_alike(row):
+                return row
+        return None
 
     def _fails_alike(self, row: Row) -> bool:
         name = row_id(row)
@@ -81,18 +87,16 @@ class Shrinker:
         case = replace(self._case, row=row, id=f"{self._case.id.partition('[')[0]}[{name}]")
         try:
             binding = Binding(self._signature, row)
-            if binding.refusal():
-                return False
-            if not takes(
-                self._capabilities, binding, lambda r: self._executor.infer(case.operator, r)
-            ):
+            infer = partial(self._executor.infer, case.operator)
+            if binding.refusal() or not takes(self._capabilities, binding, infer):
                 return False
             outcome = self._tried[name] = self._executor.run(case)
         except BadRow:
             return False
         self._executor.forgive(case)
         self._runs += 1
-        self._crashes += outcome.check in _MAX_CRASHES
+        if outcome.check in _MAX_CRASHES:
+            self._crashes += 1
         if _reason(outcome) != _reason(self._outcome):
             return False
         self._outcome = outcome
@@ -192,6 +196,7 @@ def _shorter(binding: Binding) -> Iterator[Row]:
 
 def _below(n: int) -> list[int]:
     """Small numbers, those around powers of two, and then ever nearer to n."""
-    landmarks = {k + step for k in (1 << p for p in range(n.bit_length())) for step in (0, 1)}
+    powers = {1 << p for p in range(n.bit_length())}
+    landmarks = powers | {power + 1 for power in powers}
     nearer = {n - (n >> p) for p in range(1, min(n.bit_length(), 6))} | {n - 1, 6, n // 3}
     return sorted(k for k in landmarks | nearer if 0 < k < n)

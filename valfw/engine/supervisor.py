@@ -4,7 +4,7 @@ import pickle
 from collections import Counter, deque
 from collections.abc import Sequence
 from textwrap import indent
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -30,13 +30,20 @@ _REPLAYED = 1000
 Kernel = tuple[str, str]
 
 
+class _Sent(NamedTuple):
+    """A case that the worker has not answered yet."""
+
+    case: Case
+    size: int
+
+
 class Supervisor(Executor):
     def __init__(self, settings: Settings, waiting: Waiting = lambda *_: None) -> None:
         """`waiting` is called again and again while a call takes long."""
         super().__init__()
         self._settings, self._waiting = settings, waiting
         self._process: Process | None = None
-        self._sent: deque[tuple[Case, int]] = deque()
+        self._sent: deque[_Sent] = deque()
         self._streak: Counter[Kernel] = Counter()
         self._crashes: Counter[Kernel] = Counter()
         # The cases that the present process has run, by kernel, the latest kernel last.
@@ -66,18 +73,25 @@ class Supervisor(Executor):
             return Outcome("skipped", reason="not run: the kernel kept crashing and was given up")
         answer = self._execute(case, upcoming)
         outcome = self._blame(case, answer) if isinstance(answer, Death) else _outcome(answer)
-        cost = {"crash": 1, "timeout": 2}.get(str(outcome.check), 0 if self._alive else 1)
+        cost = self._cost(outcome)
         kernel = case.backend, case.operator
         self._crashes[kernel] += cost
         self._streak[kernel] = self._streak[kernel] + cost if cost else 0
         return outcome
 
     def forgive(self, case: Case) -> None:
-        self._streak[case.backend, case.operator] = self._crashes[case.backend, case.operator] = 0
+        kernel = case.backend, case.operator
+        self._streak[kernel] = self._crashes[kernel] = 0
 
     def earlier(self, case: Case) -> list[Case]:
         before = self._history.get((case.backend, case.operator), [])[:-1]
         return before[:_REPLAYED] + before[_REPLAYED:][-_REPLAYED:]
+
+    def _cost(self, outcome: Outcome) -> int:
+        if outcome.check == "timeout":
+            return 2
+        # An error that breaks the device costs a process too.
+        return 1 if outcome.check == "crash" or not self._alive else 0
 
     def _blame(self, case: Case, death: Death) -> Outcome:
         """Raises BadRow or UsageError if it was not the kernel."""
@@ -114,7 +128,7 @@ class Supervisor(Executor):
         return UsageError(death_text(death, self._process.loading))
 
     def _execute(self, case: Case, upcoming: Upcoming = tuple) -> Answer | Death:
-        while self._sent and self._sent[0][0] is not case:
+        while self._sent and self._sent[0].case is not case:
             self._receive()  # it was sent ahead, and then not wanted
         self._start()
         if len(self._sent) <= AHEAD // 2:
@@ -143,17 +157,18 @@ class Supervisor(Executor):
         return self._process
 
     def _send(self, cases: Sequence[Case]) -> None:
-        waiting = sum(size for _, size in self._sent)
+        waiting = sum(sent.size for sent in self._sent)
         for case in cases:
             message = pickle.dumps((case.id, "execute", (case,)))
-            waiting += len(message) + _MESSAGE_OVERHEAD
+            size = len(message) + _MESSAGE_OVERHEAD
+            waiting += size
             if self._sent and waiting > _AHEAD_BYTES:
                 return
-            self._sent.append((case, len(message) + _MESSAGE_OVERHEAD))
+            self._sent.append(_Sent(case, size))
             self._start().send(message)
 
     def _receive(self) -> Answer | Death:
-        answer = self._answer(self._sent[0][0].id)
+        answer = self._answer(self._sent[0].case.id)
         self._sent.popleft()
         if not self._alive:
             self._sent.clear()

@@ -30,7 +30,8 @@ def _guesses(name: str, attribute: Attribute) -> list[Any]:
     if kind in (bool, bool | None):
         return [False, True]
     if name in AXIS_ATTRIBUTES:
-        return _AXES if name == "axes" or isinstance(value, list) or not _fits(0, kind) else _AXIS
+        several = name == "axes" or isinstance(value, list) or not _fits(0, kind)
+        return _AXES if several else _AXIS
     if isinstance(value, int):
         return [2 * value if value else 1, value + 1]
     if isinstance(value, float):
@@ -48,8 +49,9 @@ def _guesses(name: str, attribute: Attribute) -> list[Any]:
 def _literals(kind: Any) -> list[Any]:
     if typing.get_origin(kind) is typing.Literal:
         return list(typing.get_args(kind))
-    union = typing.get_args(kind) if typing.get_origin(kind) is typing.Union else ()
-    return [value for part in union for value in _literals(part)]
+    if typing.get_origin(kind) is typing.Union:
+        return [value for part in typing.get_args(kind) for value in _literals(part)]
+    return []
 
 
 def _fits(value: Any, kind: Any) -> bool:

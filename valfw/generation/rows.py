@@ -4,7 +4,8 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations, product
+from itertools import chain, combinations, islice, product, repeat
+from typing import NamedTuple
 
 from valfw.generation.choices import choices
 from valfw.generation.space import Space
@@ -23,8 +24,12 @@ PATHS = (0, 1, 8, 67, 256, 1031)
 # Past what a 16-bit index, or one dimension of a launch grid, can hold.
 THIN = 65537
 
-# An attribute or another column, and a value of it that is not the ordinary row's.
-Setting = tuple[str, object]
+
+class Setting(NamedTuple):
+    """An attribute or another column, and a value of it that is not the ordinary row's."""
+
+    column: str
+    value: object
 
 
 def distinct(rows: Iterable[Row | None]) -> list[Row]:
@@ -38,11 +43,9 @@ class Rows:
         self.space, self.signature, self.starts = space, space.signature, starts
         self.plain = starts[0]
         # With one more axis, if the rank is free.
-        self.deep = (
-            starts[1]
-            if starts[1:] and self._rank(starts[1]) > self._rank(starts[0])
-            else self.plain
-        )
+        self.deep = self.plain
+        if len(starts) > 1 and self._rank(starts[1]) > self._rank(self.plain):
+            self.deep = starts[1]
 
     def _rank(self, row: Row) -> int:
         return len(self.space.bind(row).shapes[self.signature.lead])
@@ -50,9 +53,8 @@ class Rows:
     def axes(self, row: Row) -> list[Axis]:
         """The lead's come first, from its innermost outwards."""
         binding = self.space.bind(row)
-        return list(
-            dict.fromkeys([*axes_of(binding, self.signature.lead)[::-1], *lengths(binding)])
-        )
+        of_lead = axes_of(binding, self.signature.lead)
+        return list(dict.fromkeys([*reversed(of_lead), *lengths(binding)]))
 
     def inner_axes(self, row: Row) -> list[Axis]:
         """Those that a kernel's vectors run along."""
@@ -68,7 +70,7 @@ class Rows:
         return distinct(self.space.sized(row, length, fixed) for length in wanted)
 
     def _longest(self, axis: Axis) -> float:
-        """A dimension that has a default size and is not the lead's, as a window's, stays near it."""
+        """A dimension that is not the lead's, such as a window's, stays near its default size."""
         lead = self.signature.specs[self.signature.lead].shape
         default = self.signature.dimensions.get(axis.name)
         return math.inf if not default or (lead and axis.name in lead.names) else 6 * default
@@ -85,19 +87,22 @@ class Rows:
 
     def uniform(self, row: Row, sizes: Iterable[int]) -> list[Row]:
         """All axes equal, as far as their product stays small."""
-        axes = self.axes(row)
-        return distinct(
-            self.space.sized(row, dict.fromkeys(axes[: 2 if n > 20 else 3 if n > 6 else None], n))
-            for n in sizes
-        )
+        found = []
+        for n in sizes:
+            axes = self.axes(row)
+            if n > 20:
+                axes = axes[:2]
+            elif n > 6:
+                axes = axes[:3]
+            found.append(self.space.sized(row, dict.fromkeys(axes, n)))
+        return distinct(found)
 
     def two_at_once(self, row: Row) -> list[Row]:
         """Tiles have a tail on each side, and a path may need two long axes."""
         pairs = combinations(self.axes(row)[:4], 2)
         sizes = (1, 1), (1, 67), (67, 1), (33, 65), (64, 32), (131, 133)
-        return distinct(
-            self.space.sized(row, {a: n, b: m}) for (a, b), (n, m) in product(pairs, sizes)
-        )
+        wanted = [{a: n, b: m} for (a, b), (n, m) in product(pairs, sizes)]
+        return distinct(self.space.sized(row, both) for both in wanted)
 
     def ranks(self) -> list[Row]:
         """Each rank, with 1 and with 0 in each place of its run."""
@@ -117,19 +122,17 @@ class Rows:
 
     def wide(self) -> Row | None:
         """Past one tile along every axis, as far as their product stays small."""
-        return self.space.sized(
-            self.plain, dict(zip(self.axes(self.plain), (67, 35, 37), strict=False))
-        )
+        wanted = dict(zip(self.axes(self.plain), (67, 35, 37), strict=False))
+        return self.space.sized(self.plain, wanted)
 
     def wide_and_long(self) -> list[Row]:
         """Several tiles along one axis, and a whole tile with a tail along two others."""
         axes = self.axes(self.plain)[:3]
-        return distinct(
-            self.space.sized(self.plain, dict.fromkeys(axes, 19) | {axis: 259}) for axis in axes
-        )
+        wide = dict.fromkeys(axes, 19)
+        return distinct(self.space.sized(self.plain, wide | {axis: 259}) for axis in axes)
 
     def matrix(self) -> Row:
-        """The start of rank 2, where a kernel has its most usual paths; or else the ordinary one."""
+        """The start of rank 2, where a kernel has its usual paths; or else the ordinary one."""
         return next((row for row in self.starts if self._rank(row) == 2), self.plain)
 
     def broadcasts(self, *bases: Row | None) -> list[Row]:
@@ -142,27 +145,29 @@ class Rows:
             options = {f"{name}.shape": self._narrower(name, shapes[name]) for name in shapes}
             changes = [{column: shape} for column in options for shape in options[column]]
             # Two at once, each along an axis of its own, as in an outer product.
-            for a, b in combinations(options, 2) if row is self.deep else ():
-                changes += [
-                    {a: p, b: q} for p, q in product(options[a][:3], options[b][:3]) if p != q
-                ]
+            if row is self.deep:
+                for a, b in combinations(options, 2):
+                    pairs = product(options[a][:3], options[b][:3])
+                    changes += [{a: p, b: q} for p, q in pairs if p != q]
             found += [full | change for change in changes if self._valid(full | change)]
         return distinct(found)
 
     def _narrower(self, name: str, shape: Shape) -> list[list[int]]:
         pattern = self.signature.specs[name].shape
+        parts = pattern.split(shape) if pattern else None
+        if parts is None:
+            return []
         places: list[int] = []
         run, start = range(0), 0
-        for term, part in (pattern.split(shape) or []) if pattern else []:
+        for term, part in parts:
             if term.broadcasts:
                 places += range(start, start + len(part))
                 run = range(start, start + len(part)) if term.variadic else run
             start += len(part)
         ones = [[place] for place in places] + [places, places[1:], places[:-1]]
         found = [[1 if i in some else n for i, n in enumerate(shape)] for some in ones]
-        found += [
-            [n for i, n in enumerate(shape) if i not in run[:cut]] for cut in range(len(run) + 1)
-        ]
+        for cut in range(len(run) + 1):
+            found.append([n for i, n in enumerate(shape) if i not in run[:cut]])
         return [other for other in found if other != list(shape)]
 
     def _valid(self, row: Row) -> bool:
@@ -173,9 +178,11 @@ class Rows:
         """Each other value of each attribute, and each optional input left out."""
         found: list[Setting] = []
         for name, attribute in self.signature.attributes.items():
-            found += [(name, v) for v in choices(name, attribute) if v != self.plain.get(name, ...)]
+            for value in choices(name, attribute):
+                if name not in self.plain or value != self.plain[name]:
+                    found.append(Setting(name, value))
         optional = (name for name in self.signature.inputs if self.signature.specs[name].optional)
-        return found + [(f"{name}.present", False) for name in optional]
+        return found + [Setting(f"{name}.present", False) for name in optional]
 
     def with_settings(self, settings: Sequence[Setting], bases: Sequence[Row] = ()) -> Row | None:
         """The first of the `bases` that can have them. By default, a deep row comes first."""
@@ -195,12 +202,11 @@ class Rows:
         # Python promises the same sequence in every version for `random()` alone.
         draw = random.Random(f"{seed} {self.signature.name}").random
         for i in range(count):
-            chosen = dict(setting for setting in self.settings if draw() < 0.3)
+            chosen = {setting.column: setting for setting in self.settings if draw() < 0.3}
             start = self.starts[i % len(self.starts)]
-            row = self.with_settings([*chosen.items()], [start]) or start
-            most = [140, 40, 12, *[6] * len(self.axes(row))]
-            wanted = {
-                axis: 1 + int(draw() * n) for axis, n in zip(self.axes(row), most, strict=False)
-            }
+            row = self.with_settings(list(chosen.values()), [start]) or start
+            most = chain([140, 40, 12], repeat(6))
+            wanted = {axis: 1 + int(draw() * next(most)) for axis in self.axes(row)}
             row = resized(self.space.bind(row), wanted)
-            yield self.space.sized(row, dict([*wanted.items()][:1]), [*chosen])
+            innermost = dict(islice(wanted.items(), 1))
+            yield self.space.sized(row, innermost, list(chosen))

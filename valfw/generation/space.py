@@ -75,12 +75,14 @@ class Space:
             start = self._compact(resized(self.bind(row), changes), changes, budget)
             if (found := self.repaired(start, [*changes, *fixed])) is None:
                 continue
-            if self.elements(found) <= 8 * budget and self.affordable(found):
+            if self._fits(found, budget):
                 return found
-            found = self.repaired(self._compact(found, changes, 0), [*changes, *fixed])
-            fits = found is not None and self.elements(found) <= 8 * budget
-            return found if found is not None and fits and self.affordable(found) else None
+            least = self.repaired(self._compact(found, changes, 0), [*changes, *fixed])
+            return least if least is not None and self._fits(least, budget) else None
         return None
+
+    def _fits(self, row: Row, budget: int) -> bool:
+        return self.elements(row) <= 8 * budget and self.affordable(row)
 
     def repaired(self, row: Row, fixed: Collection[Axis | str]) -> Row | None:
         """Change one thing at a time, each time the least that breaks fewer conditions."""
@@ -107,7 +109,12 @@ class Space:
         now = lengths(binding)
         free = [axis for axis in _axes_read(binding, condition) if axis not in fixed]
         moves = [(axis, n) for axis in free for n in self._candidates(binding) if n != now[axis]]
-        moves.sort(key=lambda move: abs(math.log(move[1] / max(now[move[0]], 1))))
+
+        def distance(move: tuple[Axis, int]) -> float:
+            axis, n = move
+            return abs(math.log(n / max(now[axis], 1)))
+
+        moves.sort(key=distance)
         yield from (resized(binding, {axis: n}) for axis, n in moves)
 
     def _candidates(self, binding: Binding) -> list[int]:
@@ -124,14 +131,15 @@ class Space:
             return
         binding = self.bind(row)
         attributes = [value for value in binding.attributes.values() if type(value) is int]
-        steps = sorted({2, *self.landmarks, *attributes, *lengths(binding).values()} - {0, 1})
+        numbers = {2, *self.landmarks, *attributes, *lengths(binding).values()}
         seen = [wanted]
-        for step in (step for step in steps if step > 0):
-            changes = {axis: -(-n // step) * step for axis, n in wanted.items()}
+        for step in sorted(n for n in numbers if n > 1):
+            changes = {axis: math.ceil(n / step) * step for axis, n in wanted.items()}
             if changes not in seen:
                 seen.append(changes)
                 yield changes
-        if (powers := {axis: 1 << (n - 1).bit_length() for axis, n in wanted.items()}) not in seen:
+        powers = {axis: 1 << (n - 1).bit_length() for axis, n in wanted.items()}
+        if powers not in seen:
             yield powers
 
     def _compact(self, row: Row, fixed: Collection[Axis], budget: int) -> Row:
@@ -154,7 +162,7 @@ class Space:
         return effort is not None and self._within(effort, row, 1)
 
     def allow_for(self, ordinary: Row) -> None:
-        """A reference of loops is slow at any size, so other rows may take a little more than this."""
+        """A reference of loops is slow at any size, so other rows may take twice this one."""
         if effort := self.effort(ordinary):
             self._most_lines = max(self._most_lines, 2 * effort.lines)
 

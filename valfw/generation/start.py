@@ -26,9 +26,9 @@ def start_rows(space: Space, columns: Row) -> list[Row]:
     if rows:
         return rows
     for draft in drafts:
-        tries = (_accepted(space, row) for row in islice(_drawn(space, draft), _MOST_REFUSALS))
-        if row := next(filter(None, tries), None):
-            return [row]
+        for drawn in islice(_drawn(space, draft), _MOST_REFUSALS):
+            if _accepted(space, drawn):
+                return [drawn]
     if space.refusal:
         hint = "say what its inputs are with shapes=, dtypes= and values=, or write a suite"
         raise BadRow(f"the reference takes none of the rows tried ({hint}): {space.refusal}")
@@ -74,8 +74,10 @@ def _draft(signature: Signature, rank: int) -> Row:
         whole: Shape = (*outer[1:], _INNER[0]) if rank else ()
         if not pattern:
             return list(whole)
-        runs = {pattern.run.text: outer if pattern.terms[1:] else whole} if pattern.run else {}
-        return list(pattern.shape(sizes | runs))
+        if not pattern.run:
+            return list(pattern.shape(sizes))
+        run = outer if len(pattern.terms) > 1 else whole
+        return list(pattern.shape(sizes | {pattern.run.text: run}))
 
     plain = [name for name, pattern in patterns.items() if not pattern]
     if not (plain or signature.builtin or any(p and p.run for p in patterns.values())):
@@ -96,16 +98,17 @@ def _draft(signature: Signature, rank: int) -> Row:
 
 
 def _sizes(signature: Signature, patterns: list[Pattern]) -> dict[str, int]:
-    innermost = {name for p in patterns if p.terms[1:] for name in p.terms[-1].names}
+    innermost = {name for p in patterns if len(p.terms) > 1 for name in p.terms[-1].names}
     innermost = innermost or {name for p in patterns if p.terms for name in p.terms[-1].names}
     inner, outer, sizes = cycle(_INNER), cycle(_OUTER), {}
     # From the inside out, so that batches are the smallest.
-    for name in (n for p in patterns for term in reversed(p.terms) for n in sorted(term.names)):
-        if name in signature.dimensions and name not in sizes:
-            default = signature.dimensions[name]
-            sizes[name] = (
-                next(inner if name in innermost else outer) if default is None else default
-            )
+    terms = [term for pattern in patterns for term in reversed(pattern.terms)]
+    names = [name for term in terms for name in sorted(term.names) if name in signature.dimensions]
+    for name in dict.fromkeys(names):
+        if (default := signature.dimensions[name]) is not None:
+            sizes[name] = default
+        else:
+            sizes[name] = next(inner if name in innermost else outer)
     return sizes
 
 

@@ -44,10 +44,14 @@ def generate(
 
 
 def _is_particular(signature: Signature, kernel: Capabilities) -> bool:
+    if kernel.where:
+        return True
+    if signature.builtin:
+        return False
     usual = signature.specs[signature.lead].dtypes or FLOATS
-    unusual = not signature.builtin and set(kernel.dtypes.get(signature.lead, ())) - set(usual)
-    others = kernel.dtypes.keys() & set(signature.inputs) - {signature.lead}
-    return bool(kernel.where or unusual or (others and not signature.builtin))
+    has_unusual = any(dtype not in usual for dtype in kernel.dtypes.get(signature.lead, ()))
+    others = [name for name in signature.inputs if name != signature.lead]
+    return has_unusual or any(name in kernel.dtypes for name in others)
 
 
 def _test(
@@ -59,7 +63,9 @@ def _test(
     dataset: dict[str, Any] = {"table": table}
     if columns:
         dataset = {"combine": [dataset, {name: list(values) for name, values in columns.items()}]}
-    return {"retype": True, **({"vary": list(vary)} if vary else {}), "dataset": dataset}
+    if vary:
+        return {"retype": True, "vary": list(vary), "dataset": dataset}
+    return {"retype": True, "dataset": dataset}
 
 
 class _Suite:
@@ -67,9 +73,8 @@ class _Suite:
         self._signature, self._declared = signature, kernel.dtypes if kernel else {}
         space = Space(signature, kernel.where if kernel else (), measure)
         lead = signature.specs[signature.lead].dtypes
-        dtypes = [
-            d for d in self._declared.get(signature.lead, lead or FLOATS) if d in (lead or [d])
-        ]
+        declared = self._declared.get(signature.lead, lead or FLOATS)
+        dtypes = [dtype for dtype in declared if not lead or dtype in lead]
         first, *others = sorted(dtypes or lead, key=lambda dtype: dtype != "f32")
         # A row without a dtype is run in each kernel's own, by `retype`.
         usual = self._typed(first) if kernel else {}
@@ -104,8 +109,9 @@ class _Suite:
         paired = [f"i{name[1:]}" in names and f"u{name[1:]}" in names for name in names]
         for i, row in enumerate(distinct(rows)):
             untyped = {c: value for c, value in row.items() if not c.endswith("dtype")}
+            left_out = "u" if i % 2 else "i"
             for dtypes, name, has_pair in zip(self._other_dtypes, names, paired, strict=True):
-                if not (thinned and has_pair and name[0] == "iu"[i % 2]):
+                if not (thinned and has_pair and name.startswith(left_out)):
                     found.append(untyped | dtypes)
         return [row for row in found if space.broken(row) == [] and self._takes(row)]
 
@@ -166,25 +172,20 @@ class _Suite:
         sizes += rows.along(deep, rows.axes(deep), PATHS)
         for setting in rows.settings:
             if changed := rows.with_settings([setting]):
-                sizes += [changed, *rows.along(changed, channels, (1, 8, 67), [setting[0]])]
+                sizes += [changed, *rows.along(changed, channels, (1, 8, 67), [setting.column])]
         few = [deep, *rows.along(deep, channels, (1, 16, 67))]
+        sizes += self._retyped(few, thinned=True)
+        values = [value_row, *self._retyped([deep], thinned=True)[:4]]
         return {
-            "ChannelsLastSizes": _test(
-                [*sizes, *self._retyped(few, thinned=True)], layout=["NHWC"]
-            ),
+            "ChannelsLastSizes": _test(sizes, layout=["NHWC"]),
             "ChannelsLastStrides": _test(few, ["memory"], layout=["NHWC"]),
-            "ChannelsLastValues": _test(
-                [value_row, *self._retyped([deep], thinned=True)[:4]],
-                layout=["NHWC"],
-                fill=_FEW_FILLS,
-            ),
+            "ChannelsLastValues": _test(values, layout=["NHWC"], fill=_FEW_FILLS),
         }
 
     def _sizes(self) -> list[Row | None]:
         rows, plain = self._rows, self._rows.plain
-        medium = (
-            rows.shaped(plain, 521, 515) if rows.axes(plain)[1:] else rows.shaped(plain, 268315)
-        )
+        lengths = (521, 515) if len(rows.axes(plain)) > 1 else (521 * 515,)
+        medium = rows.shaped(plain, *lengths)
         return [
             plain,
             *rows.each_axis(plain, TAILS, OUTER),
@@ -260,7 +261,7 @@ class _Suite:
         for setting in rows.settings:
             if not (deep := rows.with_settings([setting])):
                 continue
-            fixed, flat = [setting[0]], rows.with_settings([setting], rows.starts) or deep
+            fixed, flat = [setting.column], rows.with_settings([setting], rows.starts) or deep
             axes = rows.axes(flat)
             sizes += [
                 deep,
@@ -269,7 +270,7 @@ class _Suite:
             ]
             ordinary.append(rows.shaped(deep, 3, 35, 9, fixed=fixed) or deep)
             values.append(rows.shaped(flat, 19, 21, fixed=fixed))
-        pairs = (pair for pair in combinations(rows.settings, 2) if pair[0][0] != pair[1][0])
+        pairs = [(a, b) for a, b in combinations(rows.settings, 2) if a.column != b.column]
         sizes += [rows.with_settings(pair) for pair in pairs]
         return {
             "AttributeSizes": _test(sizes),

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from valfw.errors import BadRow, NoValue, Refused
 from valfw.model.case import Row
@@ -11,6 +11,12 @@ from valfw.model.patterns import ELLIPSIS, Shape, Sizes
 from valfw.model.signature import Signature
 from valfw.names import EXAMPLE, FLOATS
 from valfw.syntax.expressions import Condition
+
+
+class _Resolved(NamedTuple):
+    shapes: dict[str, Shape]
+    columns: dict[str, str]
+    sizes: Sizes
 
 
 class Binding:
@@ -52,7 +58,7 @@ class Binding:
         if spec.dtype_like:
             return self._default_dtype(spec.dtype_like)
         # The lead takes even a dtype that it cannot have, which a rule then refuses.
-        if shared and (name == self.signature.lead or shared in (spec.dtypes or [shared])):
+        if shared and (name == self.signature.lead or not spec.dtypes or shared in spec.dtypes):
             return shared
         return spec.default_dtype
 
@@ -62,9 +68,10 @@ class Binding:
         if like := spec.dtype_like:
             return self.attributes[like] if like in self.signature.attributes else self.dtype(like)
         wishes = self.row.get(f"{name}.dtype"), self.dtype(self.signature.lead)
-        return next(
-            (dtype for dtype in (*wishes, spec.default_dtype) if dtype in spec.dtypes), None
-        )
+        for dtype in (*wishes, spec.default_dtype):
+            if dtype in spec.dtypes:
+                return dtype
+        return None
 
     def fill(self, name: str) -> Any:
         spec, shared = self.signature.specs[name], self.row.get("fill")
@@ -96,16 +103,16 @@ class Binding:
     @property
     def shapes(self) -> dict[str, Shape]:
         """Of the inputs that are present. Raises BadRow if the row does not give them."""
-        return self._resolved[0]
+        return self._resolved.shapes
 
     @property
     def shape_columns(self) -> dict[str, str]:
         """The column that each input takes its shape from, unless its dimensions give it."""
-        return self._resolved[1]
+        return self._resolved.columns
 
     @property
     def sizes(self) -> Sizes:
-        return self._resolved[2]
+        return self._resolved.sizes
 
     @property
     def dimensions(self) -> dict[str, int]:
@@ -135,12 +142,12 @@ class Binding:
         pattern, sizes = self.signature.specs[name].shape, self.sizes
         if not pattern or not pattern.names <= sizes.values.keys():
             return None
-        return (
-            None if sizes.ambiguous and ELLIPSIS in pattern.names else pattern.shape(sizes.values)
-        )
+        if sizes.ambiguous and ELLIPSIS in pattern.names:
+            return None
+        return pattern.shape(sizes.values)
 
     @cached_property
-    def _resolved(self) -> tuple[dict[str, Shape], dict[str, str], Sizes]:
+    def _resolved(self) -> _Resolved:
         signature, row = self.signature, self.row
         # Shapes come first: beside them, a column such as `N` may only be there to feed a `let`.
         given = {name: row[name] for name in signature.dimensions if type(row.get(name)) is int}
@@ -158,11 +165,13 @@ class Binding:
         sizes.assume(given, "the row")
         sizes.solve()
         shapes = {n: shapes[n] if n in shapes else self._derived(n, sizes) for n in self.inputs}
-        return shapes, columns, sizes
+        return _Resolved(shapes, columns, sizes)
 
     def _default_sizes(self, name: str, given: Row) -> Row:
         pattern, defaults = self.signature.specs[name].shape, self.signature.dimensions
-        names = pattern.names - given.keys() if pattern else ()
+        if not pattern:
+            return {}
+        names = pattern.names - given.keys()
         return {n: defaults[n] for n in names if defaults.get(n) is not None}
 
     def _shape_column(self, name: str, known: set[str]) -> str | None:

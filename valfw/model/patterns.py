@@ -107,7 +107,8 @@ class Sizes:
         parts = pattern.split(shape)
         if parts is None:
             self._disagree(f"{tensor} has the shape {shape}, which does not fit {pattern}")
-        for term, axes in parts or []:
+            return
+        for term, axes in parts:
             if term.expression:
                 self._sums.append((tensor, term, axes[0]))
             else:
@@ -160,9 +161,8 @@ class Sizes:
             self.ambiguous = True
         else:
             here = axes if term.variadic else axes[0]
-            self._disagree(
-                f"{name} is {self.values[name]} in {self._givers[name]}, but {here} in {tensor}"
-            )
+            first = f"{self.values[name]} in {self._givers[name]}"
+            self._disagree(f"{name} is {first}, but {here} in {tensor}")
 
     def _disagree(self, conflict: str) -> None:
         self.conflict = self.conflict or conflict

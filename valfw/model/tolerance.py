@@ -36,13 +36,15 @@ def tolerance_for(tolerances: Tolerances, dtype: str) -> Tolerance:
 
 def read_tolerances(value: Any) -> Tolerances:
     """Raises ValueError."""
-    if isinstance(value, Mapping) and value and not value.keys() & set(_KEYS):
-        by_dtype = [
-            isinstance(item, Mapping) or item in ("auto", "exact") for item in value.values()
-        ]
-        if any(by_dtype):
-            return {dtype_name(dtype): _read_tolerance(item) for dtype, item in value.items()}
+    if _is_by_dtype(value):
+        return {dtype_name(dtype): _read_tolerance(item) for dtype, item in value.items()}
     return _read_tolerance(value)
+
+
+def _is_by_dtype(value: Any) -> bool:
+    if not isinstance(value, Mapping) or value.keys() & set(_KEYS):
+        return False
+    return any(isinstance(item, Mapping) or item in ("auto", "exact") for item in value.values())
 
 
 def _read_tolerance(value: Any) -> Tolerance:

@@ -105,7 +105,10 @@ class Coverage:
         if settings.backends_chosen:
             used = self._backends
         elif self.whole_project and settings.backends:  # in whichever mode
-            used = {b for t in self.tests for b, k in kernels_for(t, self._catalog).items() if k}
+            used = set()
+            for test in self.tests:
+                kernels = kernels_for(test, self._catalog)
+                used |= {name for name, kernel in kernels.items() if kernel}
         else:
             return
         for source, names in by_source.items():
@@ -126,5 +129,7 @@ class Coverage:
 def unknown_backends(tests: Iterable[Test], catalog: Catalog) -> Iterator[SpecError]:
     names = dict.fromkeys([*catalog.names, *BUILTIN_BACKENDS])
     for test in tests:
-        for name in (name for name in test.keys.backends if name not in names):
-            yield SpecError(test.location, f"no backend {name!r} is loaded{suggest(name, names)}")
+        for name in test.keys.backends:
+            if name not in names:
+                cause = f"no backend {name!r} is loaded{suggest(name, names)}"
+                yield SpecError(test.location, cause)

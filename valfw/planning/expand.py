@@ -1,6 +1,7 @@
 """A test's rows, checked and with their ids, and the variations of each."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from valfw.errors import SpecError
@@ -38,19 +39,15 @@ def expand(test: Test, seed: int, infer: Infer) -> list[Listed]:
         raise SpecError(test.location, cause)
     by_id: dict[str, Row] = {}
     for row in checked(test, rows):
-        if by_id.setdefault(name := row_id(row), row) is not row:
+        name = row_id(row)
+        if name in by_id:
             raise SpecError(test.location, f"two rows of {test.names[-1]} have one id: {name}")
-    extras: list[list[Row]] = [[]] * len(by_id)
-    if varied:
-        extras = variations(
-            [*by_id.values()],
-            test.signature,
-            varied,
-            lambda r: overwritable(test.signature, r, infer),
-        )
-    return [
-        Listed(name, row, more) for (name, row), more in zip(by_id.items(), extras, strict=True)
-    ]
+        by_id[name] = row
+    if not varied:
+        return [Listed(name, row, []) for name, row in by_id.items()]
+    writable = partial(overwritable, test.signature, infer=infer)
+    extras = variations(list(by_id.values()), test.signature, varied, writable)
+    return [Listed(name, by_id[name], more) for name, more in zip(by_id, extras, strict=True)]
 
 
 def checked(test: Test, rows: Iterable[Row]) -> Iterator[Row]:
@@ -65,9 +62,8 @@ def checked(test: Test, rows: Iterable[Row]) -> Iterator[Row]:
             place = next((c.location for c in cells if c.value == dtype), test.location)
             raise SpecError(place, f"{signature.name} takes {', '.join(allowed)}, not {dtype}")
         if binding.inplace and binding.memory(binding.inplace) == "broadcast":
-            raise SpecError(
-                test.location, f"{binding.inplace} is broadcast, so it cannot be inplace"
-            )
+            cause = f"{binding.inplace} is broadcast, so it cannot be inplace"
+            raise SpecError(test.location, cause)
         yield row
 
 
@@ -95,4 +91,6 @@ def overwritable(signature: Signature, row: Row, infer: Infer) -> list[str]:
 
 def _is_parameter(spec: TensorSpec, lead: Pattern | None) -> bool:
     """A weight that happens to have the output's shape is still read after that is written."""
-    return not spec.varied or bool(spec.shape and lead and len(spec.shape.terms) < len(lead.terms))
+    if not spec.varied:
+        return True
+    return spec.shape is not None and lead is not None and len(spec.shape.terms) < len(lead.terms)

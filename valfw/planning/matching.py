@@ -32,13 +32,13 @@ class Match(NamedTuple):
 def kernels_for(test: Test, catalog: Catalog) -> Kernels:
     kernels: Kernels = {}
     for name, backend in catalog.backends.items():
-        if name not in (test.keys.backends or [name]):
+        if test.keys.backends and name not in test.keys.backends:
             continue
         if name != "contract":
             kernel = backend.kernels.get(test.signature.name)
-            kernels[name] = (
-                kernel if kernel and test.fixture.hook in (None, *kernel.hooks) else None
-            )
+            if kernel and test.fixture.hook and test.fixture.hook not in kernel.hooks:
+                kernel = None
+            kernels[name] = kernel
         elif test.fixture.hook:
             kernels[name] = Capabilities({}, {}, LAYOUTS)
     return kernels
@@ -46,12 +46,8 @@ def kernels_for(test: Test, catalog: Catalog) -> Kernels:
 
 class Matcher:
     def __init__(self, test: Test, kernels: Kernels, infer: Infer) -> None:
-        self._test, self._signature, self._kernels, self._infer = (
-            test,
-            test.signature,
-            kernels,
-            infer,
-        )
+        self._test, self._signature = test, test.signature
+        self._kernels, self._infer = kernels, infer
         present = [kernel for kernel in kernels.values() if kernel]
         # Rows that agree in these columns get the same verdicts.
         self._deciding = ["dtype", *(c for c in test.dataset.columns if kind_of(c) in _DECIDING)]
@@ -74,13 +70,14 @@ class Matcher:
                 varied = row | extra
                 varied_id = row_id(varied)
                 for backend in backends:
-                    if self._is_new(backend, varied_id):
-                        kernel = self._kernels[backend] if offered[backend] else None
-                        taken = kernel and taken_part(kernel, self._signature, row, extra)
-                        yield Match(varied_id, varied, backend, taken == extra)
-                        # A kernel that does not take all of a variation gets the rest of it.
-                        if taken and self._is_new(backend, rest := row_id(row | taken)):
-                            yield Match(rest, row | taken, backend, True)
+                    if not self._is_new(backend, varied_id):
+                        continue
+                    kernel = self._kernels[backend] if offered[backend] else None
+                    taken = taken_part(kernel, self._signature, row, extra) if kernel else None
+                    yield Match(varied_id, varied, backend, taken == extra)
+                    # A kernel that does not take all of a variation gets the rest of it.
+                    if taken and self._is_new(backend, rest := row_id(row | taken)):
+                        yield Match(rest, row | taken, backend, True)
 
     def _is_new(self, backend: str, name: str) -> bool:
         new = name not in self._seen[backend]
@@ -113,9 +110,11 @@ class Matcher:
     def _retyping(self) -> dict[str, list[str]]:
         """For each further dtype, the backends that run the rows without a dtype in it too."""
         takers: dict[str, list[str]] = defaultdict(list)
-        if self._test.keys.retype and not self._test.fixture.hook:
-            for backend, kernel in self._kernels.items():
-                for dtype in _further_dtypes(self._signature, kernel) if kernel else []:
+        if not self._test.keys.retype or self._test.fixture.hook:
+            return takers
+        for backend, kernel in self._kernels.items():
+            if kernel:
+                for dtype in _further_dtypes(self._signature, kernel):
                     takers[dtype].append(backend)
         return takers
 

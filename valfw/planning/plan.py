@@ -15,6 +15,7 @@ from valfw.limits import MAX_CASES
 from valfw.model.case import Case, Row
 from valfw.model.catalog import Catalog, Effort, Inferred
 from valfw.model.ids import digest, row_id
+from valfw.model.signature import Signature
 from valfw.names import BUILTIN_BACKENDS
 from valfw.planning.coverage import Coverage
 from valfw.planning.expand import checked, expand, require_rows
@@ -70,23 +71,25 @@ class Plan:
         return selection
 
     def _without_suite(self, selection: Selection) -> list[str]:
-        """Without `shapes`, only a guess could say how the shapes of several inputs go together."""
         offered = {name for backend in self.catalog.backends.values() for name in backend.kernels}
         candidates = [
-            s.name
-            for s in self.catalog.operators.values()
-            if s.name in offered and not s.builtin
-            if all(s.specs[name].shape for name in s.inputs)
-            or (
-                sum(not s.specs[n].gradient_of for n in s.inputs) == 1
-                and not project_suites(self.settings)
-            )
+            signature.name
+            for signature in self.catalog.operators.values()
+            if signature.name in offered and not signature.builtin and self._can_generate(signature)
         ]
         if not candidates:
             return []
         paths = [path for path in selection.wanted if path.parent != BUILTIN_SUITES]
         covered = {test.signature.name for path in paths for test in self.tests(path)}
         return [name for name in candidates if name not in covered]
+
+    def _can_generate(self, signature: Signature) -> bool:
+        """Without `shapes`, only a guess could say how the shapes of several inputs go together."""
+        specs = [signature.specs[name] for name in signature.inputs]
+        if all(spec.shape for spec in specs):
+            return True
+        forward_inputs = [spec for spec in specs if not spec.gradient_of]
+        return len(forward_inputs) == 1 and not project_suites(self.settings)
 
     def generated(self, operator: str, nightly: bool = True) -> Tests:
         """Raises BadRow."""
@@ -151,7 +154,7 @@ class Plan:
         The backends of a row follow each other, so that they share its data and reference.
         """
         test_id = "::".join([suite_id(path, self.settings), *test.names])
-        seed, shard, operator = self.settings.seed, self.settings.shard, test.signature.name
+        seed, operator = self.settings.seed, test.signature.name
         kernels, infer = kernels_for(test, self.catalog), partial(self.infer, test)
         entries = {b: [e for e in self.entries if e.covers(operator, b)] for b in kernels}
         listed = expand(test, seed, infer)
@@ -163,20 +166,28 @@ class Plan:
             name, row, backend, offered = match
             if kernels[backend]:
                 tally(match)
-            in_shard = not shard or int(digest(name), 16) % shard[1] == shard[0] - 1
+            in_shard = self._in_shard(name)
             if not offered:
-                self.not_offered[operator, backend] += in_shard
+                if in_shard:
+                    self.not_offered[operator, backend] += 1
                 continue
             known: tuple[Entry, ...] = ()
             if entries[backend]:
                 names = names_of(row, test)
                 known = tuple(entry for entry in entries[backend] if entry.matches(names))
                 self.matched.update(known)
-            self._count += in_shard
+            if in_shard:
+                self._count += 1
             if self._count > MAX_CASES:
                 raise SpecError(test.location, f"past the limit of {MAX_CASES:,} cases a run")
             case_id = f"{test_id}[{backend}-{name}]" if name else f"{test_id}[{backend}]"
             yield Case(case_id, operator, backend, test.fixture.name, row, *shared), known, in_shard
+
+    def _in_shard(self, name: str) -> bool:
+        if not self.settings.shard:
+            return True
+        index, count = self.settings.shard
+        return int(digest(name), 16) % count == index - 1
 
     def warnings(self) -> Iterator[str]:
         """Known failures that can match no case, in any mode or sample."""
@@ -200,18 +211,15 @@ class Plan:
     def _offered(self, operator: str) -> bool:
         """Built-in suites are named for their operators: the others' need not be read."""
         backends = self.catalog.backends.values()
-        return any(
-            backend.name == "contract" or operator in backend.kernels for backend in backends
-        )
+        return any(b.name == "contract" or operator in b.kernels for b in backends)
 
     def _may_match(self, entry: Entry, tests: list[Test]) -> bool:
         if any(b in BUILTIN_BACKENDS and b not in self.catalog.backends for b in entry.backends):
             return True  # it is about a backend that this run does not have
         seed = self.settings.seed
         for test in tests:
-            if not any(
-                entry.covers(test.signature.name, b) for b in kernels_for(test, self.catalog)
-            ):
+            backends = kernels_for(test, self.catalog)
+            if not any(entry.covers(test.signature.name, backend) for backend in backends):
                 continue
             listed = expand(test, seed, partial(self.infer, test)) if test.keys.vary else []
             varied = (row | extra for _, row, extras in listed for extra in extras)

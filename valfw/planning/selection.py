@@ -28,9 +28,8 @@ def select(arguments: Sequence[str], settings: Settings, catalog: Catalog) -> Se
     selection = Selection()
     for argument in arguments:
         name, _, inside = argument.partition("::")
-        paths = _resolved(
-            locate.suite_files(name, [settings.start, settings.root]), settings, catalog
-        )
+        files = locate.suite_files(name, [settings.start, settings.root])
+        paths = _resolved(files, settings, catalog)
         selection.named[argument] = paths
         for path in paths:
             selection.wanted.setdefault(path, []).append(inside or WHOLE)

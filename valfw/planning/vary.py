@@ -43,7 +43,7 @@ def variations(
             for target, extra in zip(itertools.cycle(same), _alone(factors), strict=False):
                 target.append(extra)
         for turn, i in enumerate(members):
-            added[i][:0] = _fills(factors)
+            added[i] = _fills(factors) + added[i]
             added[i] += _still_missing(factors, added[i], turn)
             if "inplace" in kinds and "inplace" not in rows[i]:
                 for name in overwritable(rows[i]):
@@ -115,14 +115,12 @@ def _still_missing(factors: Factors, extras: list[Row], turn: int) -> list[Row]:
         for column, forms in _of_kind(factors, "memory").items()
     }
     count = max(map(len, missing.values()), default=0)
-    return [
-        {
-            c: forms[(k + j * (turn + 1)) % len(forms)]
-            for j, (c, forms) in enumerate(missing.items())
-            if forms
-        }
-        for k in range(count)
-    ]
+    added: list[Row] = [{} for _ in range(count)]
+    for j, (column, forms) in enumerate(missing.items()):
+        if forms:
+            for k, extra in enumerate(added):
+                extra[column] = forms[(k + j * (turn + 1)) % len(forms)]
+    return added
 
 
 def _in_place(

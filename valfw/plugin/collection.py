@@ -35,10 +35,10 @@ class Collection:
         self._unusable = False
         given = list(config.option.file_or_dir)
         # The arguments that valfw finds by itself; pytest walks to the files of the others.
-        self._arguments = (
-            given if config.getoption("valfw_run") else [*filter(self._is_virtual, given)]
-        )
-        self._takes_all = config.getoption("valfw_run") or (given and given == self._arguments)
+        self._arguments = [argument for argument in given if self._is_virtual(argument)]
+        self._takes_all = bool(given) and given == self._arguments
+        if config.getoption("valfw_run"):
+            self._arguments, self._takes_all = given, True
         # A bare `pytest` runs the project's suites, wherever they are and whatever its testpaths.
         self._bare = not given and settings.start == settings.root
 
@@ -51,10 +51,9 @@ class Collection:
         """The worker starts only once there is a suite. Raises ValfwError, the first time."""
         if not self._plan and not self._unusable:
             self._unusable = True  # unless the next lines get through
-            self._plan = Plan(self._settings, self._supervisor.catalog(), self._supervisor)
-            execution = Execution(
-                self._config, self._settings, self._plan.catalog, self._supervisor
-            )
+            catalog = self._supervisor.catalog()
+            self._plan = Plan(self._settings, catalog, self._supervisor)
+            execution = Execution(self._config, self._settings, catalog, self._supervisor)
             self._config.pluginmanager.register(execution)
         return self._plan
 
@@ -65,9 +64,8 @@ class Collection:
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, object, object]:
         arguments = self._config.args
-        self._config.args = (
-            [] if self._takes_all else [a for a in arguments if a not in self._arguments]
-        )
+        for_pytest = [argument for argument in arguments if argument not in self._arguments]
+        self._config.args = [] if self._takes_all else for_pytest
         # Cases live to the end, so looking for garbage among them would only cost time.
         collecting = gc.isenabled()
         gc.disable()
@@ -85,9 +83,8 @@ class Collection:
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
-        if isinstance(collector, pytest.Session) and (
-            self._arguments or self._takes_all or self._bare
-        ):
+        finds_suites = self._arguments or self._takes_all or self._bare
+        if isinstance(collector, pytest.Session) and finds_suites:
             try:
                 if plan := self._planner():
                     wanted = plan.select(self._arguments).wanted
@@ -126,9 +123,8 @@ class Collection:
             items.clear()  # xdist would go on with the rest
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._found.cases = len(
-            {item.nodeid for item in session.items if isinstance(item, CaseItem)}
-        )
+        ids = {item.nodeid for item in session.items if isinstance(item, CaseItem)}
+        self._found.cases = len(ids)
 
     def _describe(self, plan: Plan) -> None:
         scope, catalog, option = self._found.scope, plan.catalog, self._config.option
@@ -136,7 +132,8 @@ class Collection:
         scope.environment = {**catalog.versions, "backends": devices}
         scope.unavailable = catalog.unavailable
         filters = [self._config.getoption(name, None) for name in _FILTERS]
-        plan.digest.update(ascii([*filters, [a for a in option.file_or_dir if "::" in a]]).encode())
+        named = [argument for argument in option.file_or_dir if "::" in argument]
+        plan.digest.update(ascii([*filters, named]).encode())
         scope.selection = plan.digest.hexdigest()
         own = [entry for entry in plan.entries if not entry.shipped]
         scope.known = [Known(str(e.location), e.reason, plan.matched[e]) for e in own]
@@ -145,7 +142,7 @@ class Collection:
         scope.unchecked = plan.coverage.unchecked(narrowed)
         # Beside a few chosen cases, the count for whole tests would mislead.
         if not narrowed and not any("[" in argument for argument in option.file_or_dir):
-            for (operator, backend), count in (+plan.not_offered).items():
+            for (operator, backend), count in plan.not_offered.items():
                 scope.not_offered.setdefault(operator, {})[backend] = count
         self._found.warnings = list(plan.warnings())
         if kernels := plan.coverage.without_suite():

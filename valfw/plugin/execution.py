@@ -43,7 +43,7 @@ class Execution:
     def _execute(self, item: CaseItem) -> None:
         __tracebackhide__ = True
         # A kernel that has failed once is wrong, however often it passes afterwards.
-        if not (self._result and self._item is item and self._result.record.status == "failed"):
+        if not self._result or self._item is not item or self._result.record.status != "failed":
             self._result = None
             self._item, self._result = item, self._run(item)
         record, _, output, mistake = self._result

@@ -19,5 +19,6 @@ PATHS = {
     "datasets": "Folders of datasets (default: datasets).",
     "modules": "Files and modules with operators or fixtures.",
 }
-SETTINGS = [f"valfw_{name}" for name in (*OPTIONS, *(v[1] for v in LISTS.values()), *PATHS)]
+_LIST_SETTINGS = [setting for _, setting, _ in LISTS.values()]
+SETTINGS = [f"valfw_{name}" for name in (*OPTIONS, *_LIST_SETTINGS, *PATHS)]
 NO_SHRINK = "Do not confirm and shrink failures."

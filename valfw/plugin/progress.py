@@ -39,9 +39,11 @@ class Progress:
             self._running.add(report.nodeid)
             self._seen += 1
             self._failed |= report.failed
-            due = self._seen % every == 0
-            vars(report)["valfw_mark"] = ("F" if self._failed else ".") * due
-            self._failed &= not due
+            mark = ""
+            if self._seen % every == 0:
+                mark = "F" if self._failed else "."
+                self._failed = False
+            vars(report)["valfw_mark"] = mark
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: Any) -> tuple[str, str, str] | None:

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import secrets
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ def read_settings(config: pytest.Config) -> Settings:
         modules += tuple(source for source in projects if source.endswith(".py"))
     shard = _shard(str(given("shard")[0]))
     known, folder = given("known")
+    datasets = config.getini("valfw_datasets") or ["datasets"]
     try:
         mode = choose("mode", given("mode")[0] or "all", MODES)
     except ValueError as error:
@@ -50,9 +52,7 @@ def read_settings(config: pytest.Config) -> Settings:
         root=root,
         start=start,
         suites=tuple(config.getini("valfw_suites")),
-        datasets=tuple(
-            ini_folder / name for name in config.getini("valfw_datasets") or ["datasets"]
-        ),
+        datasets=tuple(ini_folder / name for name in datasets),
         backends=backends,
         backends_chosen=chosen,
         backends_left_out=not set(projects) <= {*backends, *modules},
@@ -148,9 +148,9 @@ def _shard(text: str) -> tuple[int, int] | None:
 
 
 def _timeout(text: str) -> float | None:
-    try:
-        if not text or 0 < float(text) < math.inf:
-            return float(text) if text else None
-    except ValueError:
-        pass
+    if not text:
+        return None
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
     raise UsageError(f"the timeout is a number of seconds above 0, not {text!r}")

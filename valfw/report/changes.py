@@ -72,8 +72,8 @@ def change_lines(changes: Changes, limit: int = 10) -> list[str]:
     for title, records in changes.sections().items():
         kernels = list(by_kernel(records).items())
         for kernel, cases in kernels[:limit]:
-            example = f", such as {cases[0].id}" if cases[1:] else f", {cases[0].id}"
+            example = f", such as {cases[0].id}" if len(cases) > 1 else f", {cases[0].id}"
             lines.append(f"  {title}: {kernel}: {count(len(cases), 'case')}{example}")
-        if kernels[limit:]:
+        if len(kernels) > limit:
             lines.append(f"  {title}: {count(len(kernels) - limit, 'more kernel')}")
     return lines

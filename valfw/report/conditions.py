@@ -256,7 +256,7 @@ def _thresholds(failing: set[int], seen: set[int]) -> Iterator[tuple[int, float]
     least = min(failing)
     if least > 1:
         # Limits in kernels are mostly powers of two.
-        power = 1 << (least - 1).bit_length() - 1
+        power = 2 ** ((least - 1).bit_length() - 1)
         yield power, 3
         below = max((n for n in seen if isinstance(n, int) and n < least), default=0)
         if below > power:

@@ -117,6 +117,7 @@ def _statements(conditions: list[Condition]) -> list[str]:
 
 
 def _mask(bits: list[bool]) -> int:
+    """They are read as binary digits, which is far quicker than shifting each in."""
     return int(bytes(bits).translate(bytes.maketrans(b"\0\1", b"01")), 2)
 
 
@@ -142,6 +143,9 @@ def _search(terms: list[_Term], passes: int, failures: int) -> tuple[_Term, ...]
     for _ in range(_MOST_TERMS):
         grown = {tuple(sorted((*old, term))) for old in beam for term in terms if term not in old}
         ranked = sorted(grown, key=rank)
-        sound += [new for new in ranked if all(earns_its_place(term, new) for term in new)][:1]
+        for chosen in ranked:
+            if all(earns_its_place(term, chosen) for term in chosen):
+                sound.append(chosen)
+                break
         beam = ranked[:_BEAM]
     return min(sound, key=rank)

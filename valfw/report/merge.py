@@ -73,8 +73,10 @@ def _shard_flaws(parts: Parts) -> Iterator[str]:
                 yield f"shard {index}/{total} is repeated: {some(names, _MOST_NAMED)}"
         absent = (f"{index}/{total}" for index in range(1, total + 1) if index not in by_index)
         if missing := list(islice(absent, _MOST_NAMED + 1)):
-            named = ", ".join(missing[:_MOST_NAMED]) + (", ..." if missing[_MOST_NAMED:] else "")
-            yield f"shards {named} are missing" if missing[1:] else f"shard {named} is missing"
+            if len(missing) > _MOST_NAMED:
+                missing[-1] = "..."
+            named = ", ".join(missing)
+            yield f"shards {named} are missing" if len(missing) > 1 else f"shard {named} is missing"
 
 
 def _repeats(parts: Parts) -> Iterator[str]:

@@ -27,10 +27,11 @@ class _Tensor(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
         self.dtype = dtype_name(self.dtype)
 
 
+_Status = Literal["SUCCESS", "INVALID_PARAMETER", "OPERATION_FORBIDDEN"]
+
+
 class _Step(msgspec.Struct, forbid_unknown_fields=True):
-    build: Literal["SUCCESS", "INVALID_PARAMETER", "OPERATION_FORBIDDEN"] | msgspec.UnsetType = (
-        msgspec.UNSET
-    )
+    build: _Status | msgspec.UnsetType = msgspec.UNSET
     primitive: dict[str, float | list[float]] | msgspec.UnsetType | None = msgspec.UNSET
     # In place of the row's, for this step.
     inputs: list[int] | msgspec.UnsetType = msgspec.UNSET
@@ -38,7 +39,7 @@ class _Step(msgspec.Struct, forbid_unknown_fields=True):
     params: list[int] | msgspec.UnsetType = msgspec.UNSET
 
     def __post_init__(self) -> None:
-        if self.build is self.primitive is msgspec.UNSET:
+        if self.build is msgspec.UNSET and self.primitive is msgspec.UNSET:
             raise ValueError("a step needs build or primitive")
 
 
@@ -80,7 +81,7 @@ class Columns:
         self._places = dataset.columns
         self._types = column_types(signature, fixture)
         # A column that an expression reads may have a dimension's name and mean something else.
-        self._dimensions = signature.dimensions.keys() & dataset.columns.keys() - dataset.reads
+        self._dimensions = signature.dimensions.keys() & (dataset.columns.keys() - dataset.reads)
         self._types |= dict.fromkeys(signature.dimensions.keys() & dataset.reads, Any)
         self._complete: set[object] = set()
         self.errors: list[SpecError] = []
@@ -154,9 +155,8 @@ class Columns:
         except (ValueError, msgspec.ValidationError) as error:
             hint = ""
             if str(error).startswith("Expected `array") and " - at " not in str(error):
-                hint = (
-                    f"; in a column the outer list is the list of values, as in {column}: [[2, 3]]"
-                )
+                example = f"{column}: [[2, 3]]"
+                hint = f"; in a column the outer list is the list of values, as in {example}"
             raise SpecError(place, f"bad {column} {value!r:.60}: {error}{hint}") from None
         return value
 

@@ -30,9 +30,9 @@ class Entry:
     shipped: bool = False
 
     def covers(self, operator: str, backend: str) -> bool:
-        return operator in (self.operators or [operator]) and backend in (
-            self.backends or [backend]
-        )
+        if self.operators and operator not in self.operators:
+            return False
+        return not self.backends or backend in self.backends
 
     def expects(self, check: str) -> bool:
         return check in (self.checks or CHECKS)

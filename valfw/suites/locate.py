@@ -35,9 +35,9 @@ def suite_id(path: Path, settings: Settings) -> str:
         return f"suites/{path.name}"
     if path.parent == BUILTIN_SUITES and settings.root != BUILTIN:
         return f"builtin/{path.name}"
-    return (
-        path.relative_to(settings.root) if path.is_relative_to(settings.root) else path
-    ).as_posix()
+    if path.is_relative_to(settings.root):
+        return path.relative_to(settings.root).as_posix()
+    return path.as_posix()
 
 
 def suite_files(name: str, folders: list[Path]) -> list[Path]:

@@ -24,6 +24,7 @@ from valfw.syntax.document import Map, display_name, load, placed, plain
 Mode = Literal["precommit", "nightly", "all", "disabled"]
 Varied = Literal["memory", "fill", "inplace"]
 _Tag = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+_Fixture = Annotated[str, Meta(description="run, validate, configure, build or your own.")]
 _NAME = re.compile(r"[^\[\]:\x00-\x1f]+")
 
 
@@ -31,9 +32,7 @@ class Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A test, or a group of tests. A group's keys are defaults for the tests inside it."""
 
     operator: Annotated[str, Meta(description="The operator under test.")] = ""
-    fixture: Annotated[str, Meta(description="run, validate, configure, build or your own.")] = (
-        "run"
-    )
+    fixture: _Fixture = "run"
     mode: Annotated[Mode, Meta(description="When it runs; all is precommit and nightly.")] = "all"
     tolerance: Annotated[Any, Meta(description="The error allowed.")] = "auto"
     vary: Annotated[list[Varied], Meta(description="Also run each row under these.")] = []
@@ -143,9 +142,8 @@ class SuiteReader:
         try:
             return _members(placed({"tests": self._generate(keys.operator)}, place))
         except BadRow as error:
-            raise SpecError(
-                place, f"no suite can be generated for {keys.operator}: {error}"
-            ) from None
+            cause = f"no suite can be generated for {keys.operator}: {error}"
+            raise SpecError(place, cause) from None
 
     def _value(self, node: Map, key: str, outer: Keys) -> Any:
         if key not in _TYPES:

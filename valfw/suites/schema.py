@@ -20,9 +20,8 @@ _CHOICES = {
 
 
 def schema_text() -> str:
-    definitions = msgspec.json.schema_components([Keys, Allowance], ref_template="#/$defs/{name}")[
-        1
-    ]
+    template = "#/$defs/{name}"
+    _, definitions = msgspec.json.schema_components([Keys, Allowance], ref_template=template)
     group = definitions["Keys"]
     keys = group["properties"]
     for key in ("vary", "backends", "tags"):  # one of them needs no list
@@ -46,13 +45,13 @@ def schema_text() -> str:
     for amount in amounts.values():
         amount |= {"type": ["number", "string"], "pattern": r"^[0-9._]+([eE][-+]?[0-9]+)?$"}
     amounts |= {synonym: amounts[name] for synonym, name in SYNONYMS.items()}
+    has_tests = {"anyOf": [{"required": ["tests"]}, {"required": ["generate"]}]}
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "A valfw suite, or a file of datasets",
         "type": "object",
         "if": {"anyOf": [{"required": ["operator"]}, {"required": ["tests"]}]},
-        "then": _reference("Keys")
-        | {"anyOf": [{"required": ["tests"]}, {"required": ["generate"]}]},
+        "then": _reference("Keys") | has_tests,
         "else": {"additionalProperties": _reference("dataset")},
         "$defs": definitions | {"dataset": _dataset()},
     }
@@ -79,12 +78,8 @@ def _dataset() -> dict[str, Any]:
     for column, choices in _CHOICES.items():
         value: dict[str, Any] = {"enum": list(choices)}
         if column == "fill":
-            value = {
-                "anyOf": [
-                    value,
-                    {"type": "object", "propertyNames": {"enum": [*names.FILL_ARGUMENTS]}},
-                ]
-            }
+            with_numbers = {"type": "object", "propertyNames": {"enum": [*names.FILL_ARGUMENTS]}}
+            value = {"anyOf": [value, with_numbers]}
         dataset["properties"][column] = {"anyOf": [value, {"type": "array", "items": value}]}
     # An attribute may have this name too, so the layouts are only offered.
     dataset["properties"]["layout"]["anyOf"].append({})

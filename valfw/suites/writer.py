@@ -39,7 +39,6 @@ class _Dumper(yaml.SafeDumper):
 
 def _flow(value: object) -> str:
     # In a list, because a bare scalar would be written as a whole document.
-    text = yaml.dump(
-        [value], Dumper=_Dumper, default_flow_style=True, sort_keys=False, width=1 << 30
-    )
+    one_line: dict[str, Any] = {"default_flow_style": True, "width": 1 << 30}
+    text: str = yaml.dump([value], Dumper=_Dumper, sort_keys=False, **one_line)
     return text.strip()[1:-1]

@@ -83,11 +83,12 @@ class Clock:
                 with self._lock:
                     now = self.read()
                     if now.deadline and _compiling(sys._current_frames().get(main)):
-                        self.start(
-                            now.phase, now.limit, 1.0, now.fence, now.first_call, now.subject
-                        )
+                        self._restart(now, grace=1.0)
 
         threading.Thread(target=watch, daemon=True).start()
+
+    def _restart(self, now: Reading, grace: float) -> None:
+        self.start(now.phase, now.limit, grace, now.fence, now.first_call, now.subject)
 
 
 def _compiling(frame: FrameType | None) -> bool:

@@ -22,9 +22,9 @@ def load(source: str, names: list[str]) -> ModuleType:
             with builtin_only():
                 return importlib.import_module(f"valfw.kernels.{source}")
         with redefinition.loading():
-            return (
-                _file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
-            )
+            if source.endswith(".py"):
+                return _file(Path(source))
+            return importlib.import_module(source)
     except (Unavailable, KeyboardInterrupt):
         raise
     except BaseException as error:
@@ -49,7 +49,9 @@ def installed() -> list[Backend]:
 
 def backends_in(loaded: Any) -> list[Backend]:
     values = vars(loaded).values() if isinstance(loaded, ModuleType) else [loaded]
-    items = (item for v in values for item in (v if type(v) in (list, tuple) else [v]))
+    items: list[Any] = []
+    for value in values:
+        items += value if type(value) in (list, tuple) else [value]
     return list(dict.fromkeys(item for item in items if isinstance(item, Backend)))
 
 

@@ -120,9 +120,8 @@ class Worker:
         description = self._describe(self.operators[operator], row)
         try:
             with np.errstate(all="ignore"):
-                tensors = description.inputs | description.runnable_outputs(
-                    infer_outputs(description)
-                )
+                outputs = description.runnable_outputs(infer_outputs(description))
+                tensors = description.inputs | outputs
         except Refused as error:
             raise _invalid(error) from None
         shapes = {name: info.shape for name, info in tensors.items()}
@@ -138,9 +137,8 @@ class Worker:
         """Run the reference as the case would, without the kernel: does the process survive?"""
         kernel = self.backends.started(case.backend)._kernels[case.operator]
         with suppress(ValfwError), np.errstate(all="ignore"):
-            data = data_for(
-                self._describe(self.operators[case.operator], case.row), case.seed, kernel.limits
-            )
+            description = self._describe(self.operators[case.operator], case.row)
+            data = data_for(description, case.seed, kernel.limits)
             data.second  # noqa: B018  (evaluated on first use)
 
     def _describe(self, operator: Operator, row: Row) -> Description:
@@ -169,7 +167,8 @@ class Worker:
         if self._isolated and self._waits[case.backend] < _WAITS_FOR_THREADS:
             watch.join_threads()
         self.left_thread = bool(watch.new_threads())
-        self._waits[case.backend] += self.left_thread
+        if self.left_thread:
+            self._waits[case.backend] += 1
         return outcome
 
     def _outcome(self, context: CaseContext, reraise: bool) -> Outcome:
@@ -186,9 +185,8 @@ class Worker:
                     raise error.__cause__ from None
                 self._check_device(context)
                 if self.broken and isinstance(detail := error.failure.detail, Raised):
-                    error.failure = replace(
-                        error.failure, detail=replace(detail, broke_device=True)
-                    )
+                    detail = replace(detail, broke_device=True)
+                    error.failure = replace(error.failure, detail=detail)
             return Outcome("failed", error.failure, bound=error.bound or Bound())
         except ValfwError:
             raise

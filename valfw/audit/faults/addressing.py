@@ -48,7 +48,7 @@ def _strided(array: Array) -> bool:
 
 def _has_stride(array: Array, sign: int) -> bool:
     axes = zip(array.shape, array.strides, strict=True)
-    return any(n > 1 and (stride > 0) - (stride < 0) == sign for n, stride in axes)
+    return any(n > 1 and np.sign(stride) == sign for n, stride in axes)
 
 
 def _misaligned(array: Array) -> bool:
@@ -75,8 +75,11 @@ def _from_aligned(array: Array) -> Array:
 def _dense_output(name: str, i: int) -> Fault:
     def does(call: Call) -> None:
         for j, (out, result) in enumerate(zip(call.outputs, call.answer(), strict=True)):
-            memory, walk = extent(out) if j == i else (out, ...)
-            memory[walk] = result
+            if j == i:
+                memory, walk = extent(out)
+                memory[walk] = result
+            else:
+                out[...] = result
 
     return Fault(
         f"strides of {name} ignored",

@@ -35,17 +35,16 @@ def _ignored(stock: Stock, name: str) -> Fault:
         if not call.fits(call.values(), **{name: fixed}):
             raise ValueError("the result does not fit the output")
         results = call.answer(call.values(), **{name: fixed})
-        call.write(
-            [round_to(r, fixed) for r in results] if isinstance(fixed, np.dtype) else results
-        )
+        if isinstance(fixed, np.dtype):
+            results = [round_to(result, fixed) for result in results]
+        call.write(results)
 
     guesses = choices(name, replace(attribute, choices=(), default=written, required=False))
     others = [value for value in [*attribute.choices, *guesses] if value != written]
     used = (stock.space.bind(row).attributes[name] for row in stock.rows)
     # Without another value, nothing can show whether the attribute matters.
-    untried = all(value == written for value in used) and not any(
-        stock.changed(stock.rows[0], name, value) for value in others
-    )
+    changed = (stock.changed(stock.rows[0], name, value) for value in others)
+    untried = all(value == written for value in used) and not any(changed)
     return Fault(
         f"attribute {name} ignored",
         lambda call: differs(call.attributes[name]),

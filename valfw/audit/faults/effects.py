@@ -68,8 +68,9 @@ def _accumulate(call: Call) -> None:
 
 def _change_input(call: Call) -> None:
     call.write()
-    for name in [name for name in call.input_names if name not in call.signature.mutates][:1]:
-        bits(call.tensors[name]).flat[0] ^= 1
+    read_only = [name for name in call.input_names if name not in call.signature.mutates]
+    if read_only:
+        bits(call.tensors[read_only[0]]).flat[0] ^= 1
 
 
 def _clear_first(call: Call) -> None:
@@ -91,7 +92,8 @@ def _planning() -> Callable[[Call], None]:
     sizes: list[int] = []
 
     def does(call: Call) -> None:
-        sizes[:] = sizes or [out.size for out in call.outputs]
+        if not sizes:
+            sizes.extend(out.size for out in call.outputs)
         for out, result, size in zip(call.outputs, call.answer(), sizes, strict=True):
             bits(out).flat[np.arange(size)] = bits(result).flat[np.arange(size)]
 

@@ -15,12 +15,10 @@ _NO_SHAPE = "no valid shape shows it"
 
 
 def faults(stock: Stock) -> Iterator[Fault]:
-    yield _cut_short("vector tail lost", lambda n: n - n % _VECTOR or n, TAILS, innermost=True)
+    yield _cut_short("vector tail lost", _without_tail(_VECTOR), TAILS, innermost=True)
     tiles = sized("Tiles", (64, 257), "shapes.powers")
-    yield _cut_short("block tail lost, past 256", lambda n: n - n % _BLOCK or n, tiles)
-    yield _cut_short(
-        "last whole tile lost", lambda n: max(n - 1, 0) if n % _TILE == 0 else n, tiles
-    )
+    yield _cut_short("block tail lost, past 256", _without_tail(_BLOCK), tiles)
+    yield _cut_short("last whole tile lost", _short_of_whole_tiles, tiles)
     ones = sized("Ones", (1,), "shapes.ones")
     for name, axes in (("innermost", slice(-1, None)), ("outer", slice(-1))):
         yield Fault(f"{name} axis of size 1", _has_one(axes), _half, ones, _NO_SHAPE)
@@ -42,13 +40,24 @@ def faults(stock: Stock) -> Iterator[Fault]:
     yield _cut_short("launch limit of 65,536", lambda n: min(n, _GRID), sized("Thin", (_GRID + 1,)))
 
 
+def _without_tail(width: int) -> Callable[[int], int]:
+    """Less than one whole `width` takes a path of its own, which is right."""
+    return lambda n: n if n < width else n - n % width
+
+
+def _short_of_whole_tiles(n: int) -> int:
+    return n - 1 if n > 0 and n % _TILE == 0 else n
+
+
 def _cut_short(
     name: str, reach: Callable[[int], int], remedy: Remedy, innermost: bool = False
 ) -> Fault:
     """Its loops stop at `reach` of an axis: the rest is not read, and not written."""
 
     def lost(array: Array) -> list[tuple[slice, ...]]:
-        axes = [*enumerate(array.shape)][-1 if innermost else 0 :]
+        axes = list(enumerate(array.shape))
+        if innermost:
+            axes = axes[-1:]
         return [(*[slice(None)] * i, slice(reach(n), None)) for i, n in axes if reach(n) < n]
 
     def does(call: Call) -> None:
@@ -86,7 +95,8 @@ def _unbroadcast(call: Call) -> list[Array] | None:
             own = (1,) * (other.ndim - array.ndim) + array.shape
             theirs = (1,) * (array.ndim - other.ndim) + other.shape
             for axis, (n, m) in enumerate(zip(own, theirs, strict=True)):
-                if n == 1 < m and 0 < array.size * m <= _MOST_REPEATED and other.size:
+                repeats = n == 1 and m > 1 and other.size > 0
+                if repeats and 0 < array.size * m <= _MOST_REPEATED:
                     full = np.repeat(array.reshape(own), m, axis)
                     changed = [*values[:i], full, *values[i + 1 :]]
                     if _same_answer(call, changed):

@@ -38,7 +38,7 @@ def faults(stock: Stock) -> Iterator[Fault]:
     yield Fault(
         "integer limit wraps",
         lambda call: any(not is_float(a.dtype) for a in (*call.inputs, *call.outputs)),
-        lambda call: call.write([*map(_wrapped, call.answer([*map(_wrapped, call.values())]))]),
+        _wraps,
         FILLS,
         "no integer reaches its limit",
     )
@@ -129,6 +129,11 @@ def _away(call: Call) -> None:
         return np.asarray(np.nextafter(x, 2 * x))
 
     call.write(call.answer(call.with_lead(nudged)))
+
+
+def _wraps(call: Call) -> None:
+    results = call.answer([_wrapped(values) for values in call.values()])
+    call.write([_wrapped(result) for result in results])
 
 
 def _wrapped(array: Array) -> Array:
