@@ -72,3 +72,16 @@ def test_a_package_ships_an_operator_and_backends(tmp_path):
 def test_the_line_budgets_hold(name, budget):
     lines = [line for line in (EXAMPLES / name).read_text().splitlines() if line]
     assert len(lines) <= budget
+
+
+SERVING = ["paged_attention", "cache_write", "add_norm", "upsample"]
+
+
+@pytest.mark.parametrize("backend", ["buggy", "fixed"])
+def test_each_serving_operator_needs_no_suite(backend, project):
+    path = EXAMPLES / "serving" / f"{backend}.py"
+    part = "-k 'Tails or Values or ChannelsLast' --no-shrink"
+    done = project.report(f"valfw run {' '.join(SERVING)} --backend {path} {part}")
+    assert {case["operator"] for case in done.cases if case["bound"] != "estimated"} == {*SERVING}
+    failing = {case["operator"] for case in done.failed}
+    assert (done.returncode, failing) == ((1, {*SERVING}) if backend == "buggy" else (0, set()))

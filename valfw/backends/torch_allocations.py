@@ -10,26 +10,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from valfw.model.failure import StrayWrites
 from valfw.tensors.memory import BAND
 
-_UNWRITTEN = (
-    "empty",
-    "empty_like",
-    "empty_strided",
-    "empty_permuted",
-    "new_empty",
-    "new_empty_strided",
-)
-_WRITTEN = (
-    "zeros",
-    "zeros_like",
-    "new_zeros",
-    "ones",
-    "ones_like",
-    "new_ones",
-    "full",
-    "full_like",
-    "new_full",
-    "clone",
-)
+_UNWRITTEN = {"empty", "empty_like", "empty_strided", "empty_permuted"}
+_UNWRITTEN |= {"new_empty", "new_empty_strided"}
+_WRITTEN = {"zeros", "zeros_like", "new_zeros", "ones", "ones_like", "new_ones"}
+_WRITTEN |= {"full", "full_like", "new_full", "clone"}
 # Past these, the oldest allocation is inspected at once and let go.
 _KEPT_BYTES, _KEPT_ALLOCATIONS = 1 << 30, 64
 
@@ -70,36 +54,29 @@ class GuardedAllocations(TorchDispatchMode):
         if func.namespace not in ("aten", "prims", "prim") and not types:
             return self._inside(func, args, kwargs)
         name = func.overloadpacket.__name__
-        if name == "resize_" and not args[0].untyped_storage().resizable():
-            _move_to_own_storage(args[0])
-        result = func(*args, **kwargs)
-        if name in (*_UNWRITTEN, *_WRITTEN) and "out" not in kwargs and self._can_guard(result):
+        result = _growing(func, args, kwargs, args[0] if name == "resize_" else kwargs.get("out"))
+        allocates = (name in _UNWRITTEN or name in _WRITTEN) and "out" not in kwargs
+        if allocates and self._can_guard(result):
             return self._guarded(result, name)
         return result
 
     def _inside(self, func: Any, args: Any, kwargs: Any) -> Any:
         """A custom operator allocates too, and would do so with this mode set aside."""
-        key = torch._C._dispatch_key_for_device(self._device.type)
         tensors = [argument for argument in args if isinstance(argument, Tensor)]
-        if not tensors or any(
-            t.device != self._device or t.layout != torch.strided for t in tensors
-        ):
+        if not tensors or not all(map(self._is_plain, tensors)):
             return func(*args, **kwargs)
+        key = torch._C._dispatch_key_parse(torch._C._dispatch_key_for_device(self._device.type))
         with self:
-            return func.redispatch(
-                torch._C.DispatchKeySet(torch._C._dispatch_key_parse(key)), *args, **kwargs
-            )
+            return func.redispatch(torch._C.DispatchKeySet(key), *args, **kwargs)
+
+    def _is_plain(self, tensor: Tensor) -> bool:
+        strided = tensor.layout == torch.strided and not tensor.is_quantized
+        return strided and tensor.device == self._device
 
     def _can_guard(self, tensor: Any) -> bool:
-        plain = (
-            type(tensor) is Tensor and tensor.layout == torch.strided and not tensor.is_quantized
-        )
-        return (
-            plain
-            and tensor.device == self._device
-            and tensor.numel() > 0
-            and not tensor.is_pinned()
-        )
+        if type(tensor) is not Tensor or not self._is_plain(tensor):
+            return False
+        return tensor.numel() > 0 and not tensor.is_pinned()
 
     def _guarded(self, like: Tensor, function: str) -> Tensor:
         size = like.untyped_storage().nbytes()
@@ -112,32 +89,40 @@ class GuardedAllocations(TorchDispatchMode):
         shape = "x".join(map(str, like.shape)) or "scalar"
         name = f"the {shape} tensor that it made with {function}"
         self._kept.append(_Allocation(memory, like.element_size(), name))
-        while (
-            len(self._kept) > _KEPT_ALLOCATIONS
-            or sum(len(a.memory) for a in self._kept) - len(memory) > _KEPT_BYTES
-        ):
+        while self._keeps_too_much():
             self._inspect(self._kept.popleft())
         return tensor
+
+    def _keeps_too_much(self) -> bool:
+        """The newest is still in use, however large it is."""
+        older = sum(len(allocation.memory) for allocation in self._kept) - len(self._kept[-1].memory)
+        return len(self._kept) > _KEPT_ALLOCATIONS or older > _KEPT_BYTES
 
     def _inspect(self, allocation: _Allocation) -> None:
         memory, width, name = allocation
         changed = (torch.stack([memory[:BAND].flip(0), memory[-BAND:]]) != self._pattern).cpu()
         if self._found or not changed.any():
             return
-        # Each side, counted in elements from the tensor outwards.
-        before, after = (
-            side.reshape(-1, width).any(1).nonzero().flatten().tolist() for side in changed
-        )
-        self._found = StrayWrites(
-            name,
-            len(before),
-            max(before, default=-1) + 1,
-            0,
-            len(after),
-            max(after, default=-1) + 1,
-        )
+        before, reach_before = _count_and_reach(changed[0], width)
+        after, reach_after = _count_and_reach(changed[1], width)
+        self._found = StrayWrites(name, before, reach_before, 0, after, reach_after)
 
 
-def _move_to_own_storage(tensor: Any) -> None:
-    storage = tensor.untyped_storage().clone()
-    tensor.set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
+def _count_and_reach(changed: Tensor, width: int) -> tuple[int, int]:
+    """In elements, of one band whose bytes run from the tensor outwards."""
+    places = changed.reshape(-1, width).any(1).nonzero().flatten().tolist()
+    return len(places), max(places, default=-1) + 1
+
+
+def _growing(func: Any, args: Any, kwargs: Any, target: Any) -> Any:
+    """A call that may resize `target`. Between guard bands it cannot grow, so then it moves."""
+    if not isinstance(target, Tensor) or target.untyped_storage().resizable():
+        return func(*args, **kwargs)
+    geometry = target.storage_offset(), target.shape, target.stride()
+    try:
+        return func(*args, **kwargs)
+    except RuntimeError as error:
+        if "not resizable" not in str(error):
+            raise
+    target.set_(target.untyped_storage().clone(), *geometry)  # type: ignore[no-untyped-call]
+    return func(*args, **kwargs)

@@ -16,6 +16,8 @@ from valfw.operators.reference import Attributes, Formula, Reference
 from valfw.tensors.dtypes import DType, Tensors
 
 _FEWEST_SLICES = 4
+# A long axis of prime length can only be cut into far more slices than are wanted.
+_MOST_EXCESS = 64
 # For each batch axis, the first unit of a slice and the one after its last.
 Place = tuple[tuple[int, int], ...]
 
@@ -36,8 +38,9 @@ def formula_for(reference: Reference, inputs: Tensors, attributes: Attributes) -
         # With grouped queries, a unit of the head axis is one head of keys and all of its queries.
         lengths = [{inputs[name].shape[axis] for name in batched} - {1} for axis in range(axes)]
         units = tuple(math.gcd(*some) or 1 for some in lengths)
-        steps = _steps(units, elements / reference.slice_elements())
-        if math.prod(units) >= _FEWEST_SLICES * math.prod(steps):
+        wanted = elements / reference.slice_elements()
+        steps = _steps(units, wanted)
+        if _FEWEST_SLICES <= math.prod(units) / math.prod(steps) <= _MOST_EXCESS * wanted:
             sliced = Sliced(reference, inputs, attributes, batched, units, steps)
             if sliced.agrees_with_whole():
                 return sliced

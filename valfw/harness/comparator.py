@@ -221,7 +221,8 @@ def _touched(reference: ReferenceResult, name: str, result: Array) -> Array:
 
     def unchanged(other: ReferenceResult) -> Array:
         before, after = widened(other.inputs[name]), other.results[name]
-        same: Array = (before == after) | (np.isnan(before) & np.isnan(after))
+        same: Array = (before == after) & (np.signbit(before) == np.signbit(after))
+        same |= np.isnan(before) & np.isnan(after)
         return same.reshape(-1)
 
     before = reference.inputs[name]
@@ -230,7 +231,11 @@ def _touched(reference: ReferenceResult, name: str, result: Array) -> Array:
     specs, rng = reference.operator.signature.specs, np.random.default_rng(0)
     floats = {n: a for n, a in reference.inputs.items() if is_float(a.dtype) and specs[n].varied}
     if touched.any() and floats:
-        others = {n: np.asarray(rng.uniform(1, 2, a.shape), a.dtype) for n, a in floats.items()}
+        # Each input has a range of its own, so that a copy of one is never another's old value.
+        others = {
+            name: np.asarray(rng.uniform(1, 1.5, array.shape) / 2**i, array.dtype)
+            for i, (name, array) in enumerate(floats.items())
+        }
         with suppress(BadRow):  # it takes only some values
             touched &= unchanged(reference.of(others))
     return touched

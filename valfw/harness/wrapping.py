@@ -25,7 +25,8 @@ def review(
 ) -> str:
     """The line at which integers wrap, if any. Raises if the results cannot be meant so."""
     operator = reference.operator
-    if operator.wraps or operator.exact or not _integers(reference):
+    known = operator.wraps or operator.exact or operator.signature.builtin
+    if known or not _integers(reference):
         return ""
     if reference.elements > _LARGE and all(map(is_float, dtypes.values())):
         return operator.signature.source if _depends_on_width(reference) else ""

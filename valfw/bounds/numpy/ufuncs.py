@@ -1,12 +1,13 @@
 """Ufuncs on tracked arrays: calls, and the methods such as `reduce`, `outer` and `at`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from valfw.bounds.interval import Interval, rounded
 from valfw.bounds.notes import note_wrap
-from valfw.bounds.numpy.tracked import FUNCTIONS, Tracked, stored, substitute, truth
+from valfw.bounds.numpy.tracked import FUNCTIONS, Tracked, monotone, stored, substitute, truth
 from valfw.errors import Untracked
 from valfw.tensors.dtypes import Array, is_float
 
@@ -51,6 +52,8 @@ def _dispatch(first: Tracked, ufunc: Any, method: str, *inputs: Any, **kwargs: A
         result = _fold(ufunc, method, *inputs, **kwargs)
     elif (name, method) == ("add", "at") and isinstance(inputs[0], Tracked):
         return _add_at(*inputs)
+    elif method == "reduceat" and name in ("add", "maximum", "minimum"):
+        result = _reduce_segments(first, ufunc, *inputs, **kwargs)
     else:
         raise Untracked(f"it calls {name}.{method}")
     return stored(result, out)
@@ -72,11 +75,8 @@ def _call(first: Tracked, ufunc: Any, inputs: tuple[Any, ...], kwargs: dict[str,
     if ufunc in _OVERFLOWING and np.asarray(value).dtype.kind in "iu":
         in_floats = _OVERFLOWING[ufunc](*(operand.floats().value for operand in operands))
         note_wrap(np.asarray(value), in_floats)
-    if (
-        ufunc is np.power
-        and isinstance(inputs[1], float)
-        and inputs[1] != float(np.float32(inputs[1]))
-    ):
+    has_float_exponent = ufunc is np.power and isinstance(inputs[1], float)
+    if has_float_exponent and inputs[1] != float(np.float32(inputs[1])):
         # Even float64 does not hold an exponent such as 1/3, and a kernel may call cbrt.
         exponent = np.asarray(inputs[1])
         operands[1] = rounded(exponent, exponent, exponent, 1, first.rules.precision)
@@ -103,6 +103,15 @@ def _fold(
     for item in slices:
         steps.append(ufunc(steps[-1], item, dtype=dtype))
     return np.stack(steps, axis) if method == "accumulate" else steps[-1].reshape(shape).copy()
+
+
+def _reduce_segments(first: Tracked, ufunc: Any, x: Any, starts: Any, axis: int = 0) -> Tracked:
+    data, starts = Tracked(first.lift(x), first.rules), substitute(starts, Tracked.certain)
+    reduce = partial(ufunc.reduceat, indices=starts, axis=axis)
+    if ufunc is not np.add or not is_float(data.dtype):
+        return monotone(reduce, data)
+    longest = int(np.diff(starts, append=data.shape[axis]).max(initial=1))
+    return Tracked(first.rules.total(reduce, data.interval, longest), first.rules)
 
 
 def _add_at(target: Tracked, index: Any, items: Any) -> None:

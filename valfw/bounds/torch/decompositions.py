@@ -182,6 +182,33 @@ def _addmm(bias: Tensor, a: Tensor, b: Tensor, *, beta: float = 1, alpha: float 
     return product if beta == 0 else product + (bias if beta == 1 else bias * beta)
 
 
+def _upsampled_backward(along_one_axis: Any) -> Formula:
+    """Each axis is resized by a matrix, which resizing the identity gives."""
+
+    def backward(grad: Tensor, new: list[int], old: list[int], *options: Any) -> Tensor:
+        common = options[:1] if along_one_axis is aten.upsample_linear1d.default else ()
+        scales = [*options[len(common) :], *[None] * len(new)]
+        for axis, (size, scale) in enumerate(zip(new, scales, strict=False), 2):
+            identity = torch.eye(old[axis], dtype=grad.dtype, device=grad.device)[None]
+            matrix = along_one_axis(identity, [size], *common, scale)[0]
+            grad = (grad.movedim(axis, -1) @ matrix.T).movedim(-1, axis)
+        return grad
+
+    return backward
+
+
+_for(
+    aten.upsample_nearest1d_backward.default,
+    aten.upsample_nearest2d_backward.default,
+    aten.upsample_nearest3d_backward.default,
+)(_upsampled_backward(aten.upsample_nearest1d.default))
+_for(
+    aten.upsample_linear1d_backward.default,
+    aten.upsample_bilinear2d_backward.default,
+    aten.upsample_trilinear3d_backward.default,
+)(_upsampled_backward(aten.upsample_linear1d.default))
+
+
 @_for(aten.convolution.default, widen=False)
 def _convolution(x: Tensor, weight: Tensor, bias: Tensor | None, *rest: Any) -> Any:
     if bias is None:

@@ -51,7 +51,8 @@ PICKING = _names("""max min sort topk cummax cummin kthvalue max_pool2d_with_ind
 max_pool3d_with_indices adaptive_max_pool2d adaptive_max_pool3d""")
 PLACES = _names("argmax argmin")
 CREATING = _names("""full full_like zeros zeros_like ones ones_like empty empty_like empty_strided
-empty_permuted new_zeros new_ones new_full new_empty scalar_tensor arange eye""")
+empty_permuted new_zeros new_ones new_full new_empty new_empty_strided
+scalar_tensor arange eye""")
 # Linear in their first operand, with coefficients of 1: each result is a sum of its elements.
 SUMS = _names("""sum cumsum max_pool2d_with_indices_backward max_pool3d_with_indices_backward
 unfold_backward""")
