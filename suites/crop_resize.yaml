@@ -72,6 +72,3 @@ tests:
           boxes.fill: [{uniform: [-0.2, 1.2]}]
           crop_size: [[5, 3]]
           extrapolation: -7.3
-      Strides:
-        dataset: {x.shape: [[3, 6, 7, 5]], boxes.fill: [{uniform: [-0.2, 1.2]}], crop_size: [[5, 3]], dtype: u8}
-        vary: [memory]

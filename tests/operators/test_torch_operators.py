@@ -56,7 +56,7 @@ by_autograd, separate = valfw.TorchBackend("by_autograd"), valfw.TorchBackend("s
 
 @by_autograd.function("scaled", grad=True)
 def forward(x, weight, *, shift):
-    return x * weight + shift * weight.detach()
+    return (x + shift) * (weight.detach() + 0 * weight)
 
 @separate.kernel("scaled.grad")
 def backward(grad_out, x, weight, grad_x, grad_weight, *, shift):

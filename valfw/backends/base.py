@@ -1,7 +1,7 @@
 """The interface between kernels and valfw. Built-in backends use nothing else."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar, Unpack
 
 import numpy as np
@@ -123,6 +123,13 @@ class Backend:
     def to_numpy(self, result: Any) -> Array:
         """Bring a result that a `function` returned to the host."""
         return np.asarray(result)
+
+    def _overwrite_all(self, pairs: Sequence[tuple[Any, Array]]) -> list[Any]:
+        """For a backend that can wait once for several copies. So can it in `_download_all`."""
+        return [self.overwrite(buffer, data) for buffer, data in pairs]
+
+    def _download_all(self, buffers: Sequence[Any]) -> list[Any]:
+        return [self.download(buffer) for buffer in buffers]
 
     def _rounds_to_nearest(self) -> bool:
         """Whether that is known of its additions. Otherwise a sum may drift, as by truncation."""

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -59,12 +60,32 @@ class OpenCLBackend(Backend):
 
     def download(self, buffer: Any) -> Array:
         data = np.empty(buffer.size, np.uint8)
-        pyopencl().enqueue_copy(self.queue, data, buffer)
+        self._copy([(data, buffer)])
         return data
 
     def overwrite(self, buffer: Any, data: Array) -> Any:
-        pyopencl().enqueue_copy(self.queue, buffer, data)
+        self._copy([(buffer, data)])
         return buffer
+
+    def _overwrite_all(self, pairs: Sequence[tuple[Any, Array]]) -> list[Any]:
+        if type(self).overwrite is not OpenCLBackend.overwrite:
+            return super()._overwrite_all(pairs)
+        self._copy(pairs)
+        return [buffer for buffer, _ in pairs]
+
+    def _download_all(self, buffers: Sequence[Any]) -> list[Any]:
+        if type(self).download is not OpenCLBackend.download:
+            return super()._download_all(buffers)
+        pairs = [(np.empty(buffer.size, np.uint8), buffer) for buffer in buffers]
+        self._copy(pairs)
+        return [data for data, _ in pairs]
+
+    def _copy(self, pairs: Sequence[tuple[Any, Any]]) -> None:
+        """Each pair is a target and its source. Waiting costs more than a small copy does."""
+        cl = pyopencl()
+        cl.wait_for_events(
+            [cl.enqueue_copy(self.queue, *pair, is_blocking=False) for pair in pairs]
+        )
 
     def synchronize(self) -> None:
         self.queue.finish()

@@ -95,7 +95,9 @@ class GuardedAllocations(TorchDispatchMode):
 
     def _keeps_too_much(self) -> bool:
         """The newest is still in use, however large it is."""
-        older = sum(len(allocation.memory) for allocation in self._kept) - len(self._kept[-1].memory)
+        older = sum(len(allocation.memory) for allocation in self._kept) - len(
+            self._kept[-1].memory
+        )
         return len(self._kept) > _KEPT_ALLOCATIONS or older > _KEPT_BYTES
 
     def _inspect(self, allocation: _Allocation) -> None:
@@ -124,5 +126,5 @@ def _growing(func: Any, args: Any, kwargs: Any, target: Any) -> Any:
     except RuntimeError as error:
         if "not resizable" not in str(error):
             raise
-    target.set_(target.untyped_storage().clone(), *geometry)  # type: ignore[no-untyped-call]
+    target.set_(target.untyped_storage().clone(), *geometry)
     return func(*args, **kwargs)

@@ -63,6 +63,11 @@ class Rows:
         last = [axis for name in data for axis in axes_of(binding, name)[-1:]]
         return [axis for axis in self.axes(row) if axis in last]
 
+    def axes_of_others(self, row: Row) -> list[Axis]:
+        """Those that the lead lacks, such as the length of a table."""
+        of_lead = axes_of(self.space.bind(row), self.signature.lead)
+        return [axis for axis in self.axes(row) if axis not in of_lead]
+
     def along(
         self, row: Row, axes: Iterable[Axis], sizes: Sequence[int], fixed: Sequence[str] = ()
     ) -> list[Row]:

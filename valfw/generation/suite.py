@@ -14,7 +14,12 @@ from valfw.model.signature import Signature
 from valfw.names import FLOATS, LAYOUTS, VARIED_FILLS
 
 _FEW_FILLS = ("uniform", "special", "runs", "negative", "large_mean", "limits", "integers")
-_CROSSED_DTYPES = ("f16", "u8")
+# Past where kernels turn to a path for wide rows: in whole vectors, and with a tail.
+_WIDE, _LONG = 4096, 4099
+# With more pairs of attributes, each meets the ordinary row alone.
+_MOST_PAIRS_ON_PATHS = 16
+_MOST_LONG_DTYPES = 4
+_FEW_OUTER = (0, 1, 2, 4, 8, 9, 17, 33, 64, 257)
 _STRIDED = ("offset", "padded", "stepped", "transposed")
 
 Tests = dict[str, dict[str, Any]]
@@ -28,7 +33,7 @@ def generate(
 ) -> Tests:
     """`kernels` are by backend. Without a seed there are no nightly tests. Raises BadRow.
 
-    A kernel that takes only some sizes or dtypes gets a group of its own, made of those.
+    A kernel that takes only some sizes, dtypes or layouts gets a group of its own, made of those.
     """
     particular = {name: k for name, k in kernels.items() if _is_particular(signature, k)}
     tests: Tests = {}
@@ -44,7 +49,7 @@ def generate(
 
 
 def _is_particular(signature: Signature, kernel: Capabilities) -> bool:
-    if kernel.where:
+    if kernel.where or _takes_only_channels_last(signature, kernel):
         return True
     if signature.builtin:
         return False
@@ -54,11 +59,16 @@ def _is_particular(signature: Signature, kernel: Capabilities) -> bool:
     return has_unusual or any(name in kernel.dtypes for name in others)
 
 
+def _takes_only_channels_last(signature: Signature, kernel: Capabilities) -> bool:
+    return signature.has_layouts and "NCHW" not in kernel.layouts
+
+
 def _test(
     rows: Iterable[Row | None], vary: Sequence[str] = (), **columns: Sequence[str]
 ) -> dict[str, Any]:
     """Each row is combined with each value of the `columns`."""
-    if not (table := distinct(rows)):
+    table = distinct({c: v for c, v in row.items() if c not in columns} for row in rows if row)
+    if not table:
         return {}
     dataset: dict[str, Any] = {"table": table}
     if columns:
@@ -78,8 +88,12 @@ class _Suite:
         first, *others = sorted(dtypes or lead, key=lambda dtype: dtype != "f32")
         # A row without a dtype is run in each kernel's own, by `retype`.
         usual = self._typed(first) if kernel else {}
-        self._rows = Rows(space, start_rows(space, usual))
+        layout = (
+            {"layout": "NHWC"} if kernel and _takes_only_channels_last(signature, kernel) else {}
+        )
+        self._rows = Rows(space, [row | layout for row in start_rows(space, usual)])
         self._other_dtypes = [*map(self._typed, others), *self._mixed(usual)]
+        self._deals = kernel is None or len(others) > 2
 
     def _typed(self, dtype: str) -> Row:
         """The columns for one dtype of the lead, with the other inputs as the kernel takes them."""
@@ -99,21 +113,21 @@ class _Suite:
                 found += [usual | {f"{name}.dtype": dtype} for dtype in dtypes if dtype != now]
         return found
 
-    def _retyped(self, rows: Iterable[Row | None], thinned: bool = False) -> list[Row]:
+    def _retyped(self, rows: Iterable[Row | None], dealt: bool = False) -> list[Row]:
         """The rows in each other dtype that is valid for them.
 
-        When `thinned`, the signed and unsigned integers of a width share them out.
+        If they are `dealt` out, each goes to one dtype of floats and one of integers, in turn.
+        `retype` still gives them all to a kernel that has few dtypes, and nightly to the others.
         """
-        space, found = self._rows.space, []
-        names = [dtypes.get("dtype", "") for dtypes in self._other_dtypes]
-        paired = [f"i{name[1:]}" in names and f"u{name[1:]}" in names for name in names]
+        floats = [d for d in self._other_dtypes if d.get("dtype", "f32") in FLOATS]
+        integers = [d for d in self._other_dtypes if d not in floats]
+        found = []
         for i, row in enumerate(distinct(rows)):
             untyped = {c: value for c, value in row.items() if not c.endswith("dtype")}
-            left_out = "u" if i % 2 else "i"
-            for dtypes, name, has_pair in zip(self._other_dtypes, names, paired, strict=True):
-                if not (thinned and has_pair and name.startswith(left_out)):
-                    found.append(untyped | dtypes)
-        return [row for row in found if space.broken(row) == [] and self._takes(row)]
+            in_turn = [kind[i % len(kind)] for kind in (floats, integers) if kind]
+            chosen = in_turn if dealt and self._deals else self._other_dtypes
+            found += [untyped | dtypes for dtypes in chosen]
+        return [row for row in found if self._rows.space.broken(row) == [] and self._takes(row)]
 
     def _takes(self, row: Row) -> bool:
         """One small row shows whether the reference takes these dtypes."""
@@ -125,23 +139,20 @@ class _Suite:
         in_place = ["inplace"] if self._signature.outputs else []
         value_row = rows.shaped(rows.deep, 3, 5, 67) if rows.deep is not plain else None
         value_row = value_row or rows.shaped(plain, 15, 67) or plain
-        # Another dtype or two are crossed with all else. The rest meet each fill and each form.
-        retyped = self._retyped([value_row])
-        crossed = [row for row in retyped if row.get("dtype") in _CROSSED_DTYPES]
-        rest = [row for row in retyped if row not in crossed]
-        values = [value_row, *crossed, *self._value_paths()]
         tails = rows.along(plain, rows.axes(plain)[:1], FEW)
         thin = rows.thin(plain)
         outermost = rows.along(rows.matrix(), rows.axes(rows.matrix())[-1:], [THIN])
         tests = {
             "Tails": _test([*tails, *thin[:1]], in_place),
             "Sizes": _test(row for row in self._sizes() if row not in [*tails, *thin[:1]]),
-            "Dtypes": _test(self._retyped(self._essential(), thinned=True)),
+            "Dtypes": _test(
+                [*self._retyped([plain]), *self._retyped(self._essential(), dealt=True)]
+            ),
             "Broadcast": _test(self._broadcasts(), in_place),
             "Strides": _test(self._awkward(), ["memory", *in_place]),
             "ThinStrides": _test([*thin[:1], *outermost], memory=["stepped"]),
-            "Values": _test(values, ["memory", "fill", *in_place]),
-            "DtypeValues": _test(rest, fill=VARIED_FILLS),
+            "Values": _test([value_row, *self._value_paths()], ["memory", "fill", *in_place]),
+            "DtypeValues": _test(self._retyped([value_row]), fill=VARIED_FILLS),
             "DtypeStrides": _test(self._retyped([rows.deep]), memory=_STRIDED),
             **self._long(),
             "EveryValue": _test(self._every_value()),
@@ -159,6 +170,7 @@ class _Suite:
         retyped = self._retyped(drawn)[:: len(self._other_dtypes) + 1]
         layouts = {"layout": LAYOUTS} if self._signature.has_layouts else {}
         tests = {
+            "AllDtypes": _test(self._retyped(self._essential())),
             "Large": _test([large, *self._retyped([large])[:1], *long], **layouts),
             "Random": _test([*drawn, *retyped], ["memory", "fill", *in_place], **layouts),
         }
@@ -174,8 +186,8 @@ class _Suite:
             if changed := rows.with_settings([setting]):
                 sizes += [changed, *rows.along(changed, channels, (1, 8, 67), [setting.column])]
         few = [deep, *rows.along(deep, channels, (1, 16, 67))]
-        sizes += self._retyped(few, thinned=True)
-        values = [value_row, *self._retyped([deep], thinned=True)[:4]]
+        sizes += self._retyped(few, dealt=True)
+        values = [value_row, *self._retyped([deep])[:4]]
         return {
             "ChannelsLastSizes": _test(sizes, layout=["NHWC"]),
             "ChannelsLastStrides": _test(few, ["memory"], layout=["NHWC"]),
@@ -185,23 +197,25 @@ class _Suite:
     def _sizes(self) -> list[Row | None]:
         rows, plain = self._rows, self._rows.plain
         lengths = (521, 515) if len(rows.axes(plain)) > 1 else (521 * 515,)
-        medium = rows.shaped(plain, *lengths)
+        medium, few_axes = rows.shaped(plain, *lengths), len(rows.axes(plain)) <= 3
         return [
             plain,
-            *rows.each_axis(plain, TAILS, OUTER),
+            *rows.along(plain, rows.axes(plain)[:1], TAILS),
+            *rows.each_axis(plain, TAILS if few_axes else FEW, OUTER if few_axes else _FEW_OUTER),
             *rows.ranks(),
             *rows.uniform(plain, (1, 4, 6, 16, 17, 32, 64)),
             *rows.two_at_once(plain),
             *rows.thin(plain),
             *rows.along(rows.deep, rows.deeper_axes(), [THIN]),
             *rows.wide_and_long(),
+            *rows.along(plain, rows.axes_of_others(plain), [_LONG]),
             medium,
         ]
 
     def _essential(self) -> list[Row | None]:
         rows, plain = self._rows, self._rows.plain
         few_axes = len(rows.axes(plain)) <= 2
-        thin = rows.thin(plain)[: 2 if few_axes else 1]
+        thin = rows.thin(plain)[:1]
         inner, outer = (FEW, (0, 1, 257)) if few_axes else (PATHS, (0, 1, 33))
         return [*rows.starts, *rows.each_axis(plain, inner, outer), *thin]
 
@@ -237,9 +251,9 @@ class _Suite:
         """Long enough for a narrow accumulator or one lost term to show, and for several tiles."""
         rows, plain = self._rows, self._rows.plain
         if self._signature.elementwise:
-            return {"LongRows": _test([rows.shaped(plain, 4099)], fill=VARIED_FILLS)}
-        others = [rows.shaped(plain, 5, 4099), *rows.along(plain, rows.axes(plain)[1:3], (300,))]
-        others += self._retyped([rows.shaped(plain, 6, 1031)], thinned=True)
+            return {"LongRows": _test([rows.shaped(plain, _LONG)], fill=VARIED_FILLS)}
+        others = [rows.shaped(plain, 5, _LONG), *rows.along(plain, rows.axes(plain)[1:3], (300,))]
+        others += self._retyped([rows.shaped(plain, 6, 1031)])[:_MOST_LONG_DTYPES]
         return {
             "LongRows": _test([rows.shaped(plain, 9, 1024)], fill=VARIED_FILLS),
             "OtherLongRows": _test(others, fill=_FEW_FILLS),
@@ -257,7 +271,8 @@ class _Suite:
         rows = self._rows
         sizes: list[Row | None] = []
         ordinary, values = [], []
-        paths = PATHS if len(rows.settings) * len(rows.axes(rows.plain)) <= 10 else (1, 67, 1031)
+        few = len(rows.settings) * len(rows.axes(rows.plain)) <= 10
+        paths = PATHS if few else (1, 67, 1031)
         for setting in rows.settings:
             if not (deep := rows.with_settings([setting])):
                 continue
@@ -266,15 +281,27 @@ class _Suite:
             sizes += [
                 deep,
                 *rows.along(flat, axes, paths, fixed),
-                *rows.along(flat, axes[-1:], (0, THIN), fixed),
+                *rows.along(flat, axes[-1:], (0,), fixed),
+                *rows.along(flat, axes[:1], (_WIDE, _LONG) if few else (), fixed),
+                *rows.along(flat, [*axes[1:2], *axes[-1:]] if few else axes[-1:], (THIN,), fixed),
             ]
             ordinary.append(rows.shaped(deep, 3, 35, 9, fixed=fixed) or deep)
             values.append(rows.shaped(flat, 19, 21, fixed=fixed))
-        pairs = [(a, b) for a, b in combinations(rows.settings, 2) if a.column != b.column]
-        sizes += [rows.with_settings(pair) for pair in pairs]
         return {
-            "AttributeSizes": _test(sizes),
+            "AttributeSizes": _test([*sizes, *self._pairs_of_settings()]),
             "AttributeDtypes": _test(self._retyped(ordinary)),
             "AttributeStrides": _test(ordinary, ["memory", *in_place]),
-            "AttributeValues": _test(values, fill=VARIED_FILLS),
+            "AttributeValues": _test(values, fill=VARIED_FILLS if few else _FEW_FILLS),
         }
+
+    def _pairs_of_settings(self) -> list[Row | None]:
+        """At round sizes too, where a fast path for one attribute may forget the other."""
+        rows = self._rows
+        pairs = [(a, b) for a, b in combinations(rows.settings, 2) if a.column != b.column]
+        found: list[Row | None] = []
+        for pair in pairs:
+            found.append(row := rows.with_settings(pair))
+            if row and len(pairs) <= _MOST_PAIRS_ON_PATHS:
+                fixed = [setting.column for setting in pair]
+                found += [rows.shaped(row, *sizes, fixed=fixed) for sizes in ((8, 8, 8), (256,))]
+        return found

@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -23,8 +22,8 @@ class Watch(Protocol):
     def allow_for(self, elements: int) -> None:
         """Let the time limits grow with the size of the tensors."""
 
-    def kernel(self, fence: Fence) -> AbstractContextManager[None]:
-        """Surrounds the backend's code, given where a protected page lies."""
+    def call(self, code: Callable[[], Any], fence: Fence) -> Any:
+        """Run the backend's code, given where a protected page lies."""
 
 
 @dataclass
@@ -48,8 +47,7 @@ class CaseContext:
     def call(self, code: Callable[[], Any], fence: Fence = "") -> Any:
         """Run the backend's code. Whatever it raises is its failure, but for `Unsupported`."""
         try:
-            with self.watch.kernel(fence):
-                return code()
+            return self.watch.call(code, fence)
         except (Unsupported, KeyboardInterrupt):
             raise
         except BaseException as error:  # sys.exit and pytest.fail too

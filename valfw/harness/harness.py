@@ -1,6 +1,8 @@
 """Calls a kernel on guarded tensors, and checks what it did to memory."""
 
+from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +29,7 @@ class Patterns(NamedTuple):
 # As floats, 0xFF is NaN, 0x7B is huge, and 0x3D and 0xC5 are moderate. No one pattern shows
 # every stray access: a NaN survives `+=` and loses to fmax, and a finite value survives `* 0`.
 FIRST, SECOND, THIRD = Patterns(0x7B, 0xFF), Patterns(0xFF, 0x3D), Patterns(0x3D, 0xC5)
+_BYTES_AT_ONCE = 16 << 20
 
 
 class Harness:
@@ -118,8 +121,7 @@ class Harness:
         """What the kernel wrote where it may. Raises Failed if it wrote anywhere else."""
         written: dict[Guarded, Array] = {}
         change = None
-        for name, tensor in self._distinct.items():
-            memory = self._download(tensor) if self._own_memory else tensor.bytes
+        for (name, tensor), memory in zip(self._distinct.items(), self._memories(), strict=True):
             writable, view = name in self._writable, tensor.view(memory)
             if writable:
                 written[tensor] = view.copy() if tensor.has_gaps else view
@@ -127,7 +129,6 @@ class Harness:
                 change = change or _change(name, view, data[name])
             if (strays := tensor.strays(memory, writable)) is not None:
                 raise Failed(Failure("guard", _stray_writes(name, tensor, strays)))
-            del memory, view  # one download at a time
         if change:
             raise Failed(Failure("input", change))
         return {name: written[t] for name, t in self._tensors.items() if t in written}
@@ -168,12 +169,15 @@ class Harness:
         backend = self.backend
 
         def send() -> None:
-            for t in self._distinct.values():
-                old = self._buffers.get(t)
-                new = backend.upload(t.bytes) if old is None else backend.overwrite(old, t.bytes)
-                if new is not old:
-                    view = View(new, t.offset, t.info.shape, t.strides, t.info.dtype)
-                    self._buffers[t], self._arguments[t] = new, backend.wrap(view)
+            tensors = self._distinct.values()
+            if self._buffers:
+                buffers = backend._overwrite_all([(self._buffers[t], t.bytes) for t in tensors])
+            else:
+                buffers = [backend.upload(tensor.bytes) for tensor in tensors]
+            for t, buffer in zip(tensors, buffers, strict=True):
+                if buffer is not self._buffers.get(t):
+                    view = View(buffer, t.offset, t.info.shape, t.strides, t.info.dtype)
+                    self._buffers[t], self._arguments[t] = buffer, backend.wrap(view)
 
         self.context.call(send)
         arguments = {name: self._arguments[t] for name, t in self._tensors.items()}
@@ -183,15 +187,23 @@ class Harness:
             raise Failed(Failure("guard", strays))
         return returned
 
-    def _download(self, tensor: Guarded) -> Array:
-        def fetch() -> Array:
-            data = np.frombuffer(self.backend.download(self._buffers[tensor]), np.uint8)
-            if data.size != tensor.bytes.size:
-                raise ValueError("download must return as many bytes as upload got")
-            return data if data.flags.writeable else data.copy()
+    def _memories(self) -> Iterator[Array]:
+        """Each allocation as the kernel left it. Large ones come to the host one at a time."""
+        tensors = list(self._distinct.values())
+        if not self._own_memory:
+            yield from (tensor.bytes for tensor in tensors)
+        elif sum(tensor.bytes.size for tensor in tensors) <= _BYTES_AT_ONCE:
+            yield from self.context.call(partial(self._download, tensors))
+        else:
+            for tensor in tensors:
+                yield from self.context.call(partial(self._download, [tensor]))
 
-        memory: Array = self.context.call(fetch)
-        return memory
+    def _download(self, tensors: list[Guarded]) -> list[Array]:
+        fetched = self.backend._download_all([self._buffers[tensor] for tensor in tensors])
+        arrays = [np.frombuffer(data, np.uint8) for data in fetched]
+        if [array.size for array in arrays] != [tensor.bytes.size for tensor in tensors]:
+            raise ValueError("download must return as many bytes as upload got")
+        return [array if array.flags.writeable else array.copy() for array in arrays]
 
     def _returned(self, returned: list[Array] | None) -> Tensors:
         return checked_results(returned, {name: self._infos[name] for name in self.outputs})

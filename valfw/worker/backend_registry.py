@@ -33,7 +33,8 @@ class BackendRegistry:
         if source not in self._sources:
             if source in self.named and source not in BUILTIN_BACKENDS:
                 return [self.named[source]]
-            self._clock.start("load", LOAD_SECONDS, subject=self._settings.shown(source))
+            self._clock.set_subject(self._settings.shown(source))
+            self._clock.start("load", LOAD_SECONDS)
             before = _definitions()
             module = loading.load(source, [*self.named])
             self._sources[source] = self.adopt(loading.backends_in(module))
@@ -47,7 +48,8 @@ class BackendRegistry:
         """The name of its device."""
         if backend not in self._devices:
             subject = f"the backend {backend.name}"
-            self._clock.start("start", patience(self._settings.timeout), subject=subject)
+            self._clock.set_subject(subject)
+            self._clock.start("start", patience(self._settings.timeout))
             try:
                 with self.state(backend):
                     self._devices[backend] = str(backend.start())

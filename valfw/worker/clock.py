@@ -13,9 +13,9 @@ from typing import NamedTuple, get_args
 
 from valfw.model.failure import Fence, Phase
 
-_SUBJECT_BYTES = 255
-_LAYOUT = struct.Struct(f"ddBB?{_SUBJECT_BYTES + 1}p")
-SIZE = _LAYOUT.size
+# The subject is apart, since it is seldom set and the rest several times in each case.
+_STATE, _SUBJECT = struct.Struct("ddBB?"), struct.Struct("256p")
+SIZE = _STATE.size + _SUBJECT.size
 _PHASES, _FENCES = get_args(Phase), get_args(Fence)
 _COMPILERS = (
     "numba/core/compiler",
@@ -49,25 +49,22 @@ class Clock:
         self._lock = threading.RLock()
 
     def read(self) -> Reading:
-        deadline, limit, phase, fence, first_call, encoded = _LAYOUT.unpack(self._shared[:])
-        subject = encoded.decode(errors="replace")
+        shared = self._shared[:]
+        deadline, limit, phase, fence, first_call = _STATE.unpack_from(shared)
+        subject = _SUBJECT.unpack_from(shared, _STATE.size)[0].decode(errors="replace")
         return Reading(deadline, limit, _PHASES[phase], _FENCES[fence], first_call, subject)
 
     def start(
-        self,
-        phase: Phase,
-        limit: float,
-        grace: float = 0,
-        fence: Fence = "",
-        first: bool = False,
-        subject: str = "",
+        self, phase: Phase, limit: float, grace: float = 0, fence: Fence = "", first: bool = False
     ) -> None:
         deadline = time.monotonic() + limit + grace
-        encoded = subject.encode(errors="backslashreplace")[-_SUBJECT_BYTES:]
-        places = _PHASES.index(phase), _FENCES.index(fence)
-        state = _LAYOUT.pack(deadline, limit, *places, first, encoded)
+        state = _STATE.pack(deadline, limit, _PHASES.index(phase), _FENCES.index(fence), first)
         with self._lock:
-            self._shared[:] = state
+            self._shared[: _STATE.size] = state
+
+    def set_subject(self, subject: str) -> None:
+        encoded = subject.encode(errors="backslashreplace")
+        self._shared[_STATE.size :] = _SUBJECT.pack(encoded[1 - _SUBJECT.size :])
 
     def stop(self) -> None:
         with self._lock:
@@ -83,12 +80,9 @@ class Clock:
                 with self._lock:
                     now = self.read()
                     if now.deadline and _compiling(sys._current_frames().get(main)):
-                        self._restart(now, grace=1.0)
+                        self.start(now.phase, now.limit, 1.0, now.fence, now.first_call)
 
         threading.Thread(target=watch, daemon=True).start()
-
-    def _restart(self, now: Reading, grace: float) -> None:
-        self.start(now.phase, now.limit, grace, now.fence, now.first_call, now.subject)
 
 
 def _compiling(frame: FrameType | None) -> bool:

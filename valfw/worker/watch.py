@@ -3,8 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from typing import Any
 
 from valfw.model.failure import Fence, Phase
 from valfw.worker.clock import Clock
@@ -39,22 +39,21 @@ class CaseWatch:
         self.allow_for(0)
 
     def allow_for(self, elements: int) -> None:
-        self._elements = elements
-        self._clock.start(self._phase, patience(self._timeout, elements))
+        self._kernel_limit = self._timeout or _SECONDS + round(_SECONDS_AN_ELEMENT * elements)
+        self._patience = patience(self._timeout, elements)
+        self._clock.start(self._phase, self._patience)
 
-    @contextmanager
-    def kernel(self, fence: Fence) -> Iterator[None]:
-        limit = self._timeout or _SECONDS + round(_SECONDS_AN_ELEMENT * self._elements)
+    def call(self, code: Callable[[], Any], fence: Fence) -> Any:
         grace = _FIRST_CALL_GRACE if self._first else 0
-        self._clock.start("kernel", limit, grace, fence, self._first)
+        self._clock.start("kernel", self._kernel_limit, grace, fence, self._first)
         try:
             with self._state:
-                yield
+                return code()
         finally:
             if os.getpid() != self._process:  # a fork of the kernel's, which must not answer too
                 os._exit(0)
             self._phase = "between"
-            self.allow_for(self._elements)
+            self._clock.start(self._phase, self._patience)
 
     def new_threads(self) -> list[threading.Thread]:
         """Those that the case started and that are still running, as those of a pool always are."""

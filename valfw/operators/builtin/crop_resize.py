@@ -58,7 +58,7 @@ def _unspecified(
     method: str,
     extrapolation: float,
 ) -> Array:
-    if method == "nearest":
+    if method == "nearest" or np.isfinite(x).all():
         return np.array(False)
     ((a, b), (c, d)), down, across = _corners(x, boxes, box_index, crop_size, extrapolation)
     # The two ways to blend disagree on infinities, and on a NaN that has no weight.
