@@ -37,7 +37,9 @@ class Capped(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        if all(isinstance(leaf, ast.BinOp | ast.Constant | ast.operator) for leaf in ast.walk(node)):
+        if all(
+            isinstance(leaf, ast.BinOp | ast.Constant | ast.operator) for leaf in ast.walk(node)
+        ):
             return self.visit_Constant(ast.Constant(eval(ast.unparse(node))))  # as in 2048 * 2
         return self.generic_visit(node)
 
@@ -56,7 +58,9 @@ def small_problem(path: Path) -> tuple[torch.nn.Module, list[Any]] | None:
                 problem["Model"](*problem["get_init_inputs"]()).eval()(*inputs)
             if sum(x.numel() for x in inputs if torch.is_tensor(x)) <= MOST_ELEMENTS:
                 torch.manual_seed(0)
-                return problem["Model"](*problem["get_init_inputs"]()).eval(), problem["get_inputs"]()
+                return problem["Model"](*problem["get_init_inputs"]()).eval(), problem[
+                    "get_inputs"
+                ]()
     return None
 
 

@@ -39,8 +39,12 @@ FILLS = {
     "mean 1": lambda rng, shape: rng.normal(1, 1, shape),
     "small": lambda rng, shape: rng.normal(0, 0.02, shape),
 }
-# The dtype, and what the kernel declares. A fast 16-bit kernel rounds each step, as eager code does.
-MODES = [("f32", "strict"), ("f32", "fast"), *itertools.product(("f16", "bf16"), ("strict", "fast"))]
+# The dtype, and what the kernel declares. A fast 16-bit kernel rounds each step, like eager code.
+MODES = [
+    ("f32", "strict"),
+    ("f32", "fast"),
+    *itertools.product(("f16", "bf16"), ("strict", "fast")),
+]
 ROWS, LENGTHS = (1, 2, 5, 16, 40), (3, 32, 67, 256, 1000, 4096)
 
 
@@ -122,7 +126,10 @@ def trials(seed: int) -> Iterator[tuple[str, bool, bool]]:
     inputs = dict(zip(operator.signature.inputs, arrays, strict=True))
     reference = ReferenceResult(operator, inputs, WORK[work][1])
     precision = Precision.of([dtype], Declared(declared))
-    spread, expected = reference.spread({"out": dtype}, precision), reference.expected("out", dtype, "auto", precision)
+    spread, expected = (
+        reference.spread({"out": dtype}, precision),
+        reference.expected("out", dtype, "auto", precision),
+    )
 
     def kept(x: Array) -> Array:
         return x.astype(dtype).astype(np.float32) if declared == "fast" else x
@@ -135,7 +142,11 @@ def trials(seed: int) -> Iterator[tuple[str, bool, bool]]:
         result = getattr(Style(dot, kept), work)(*(array.astype(np.float32) for array in arrays))
         yield f"{style} {case}", True, fails(result)
     if seed % 10 == 0:
-        yield case, False, fails(result * (1.002 if name == "f32" else 1.02 if name == "f16" else 1.15))
+        yield (
+            case,
+            False,
+            fails(result * (1.002 if name == "f32" else 1.02 if name == "f16" else 1.15)),
+        )
 
 
 def main() -> None:

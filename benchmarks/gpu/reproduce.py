@@ -1,4 +1,4 @@
-"""The faults that valfw found in libraries' GPU kernels, shown without valfw. Name one to run it."""
+"""Faults that valfw found in libraries' GPU kernels, shown without valfw. Name one to run it."""
 
 import sys
 

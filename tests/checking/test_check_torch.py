@@ -78,7 +78,9 @@ def test_only_examples_that_require_grad_have_their_gradients_checked():
 def test_a_modules_fresh_parameters_do_not_hide_a_kernel_that_ignores_them():
     norm, x = torch.nn.LayerNorm(16), normal(4, 16)
     options = {"vary": ["fill"], "shrink": False, "finite_only": True}
-    valfw.check(lambda x: functional.layer_norm(x, [16], norm.weight, norm.bias), norm, x, **options)
+    valfw.check(
+        lambda x: functional.layer_norm(x, [16], norm.weight, norm.bias), norm, x, **options
+    )
     valfw.check(lambda x, w, b: functional.layer_norm(x, [16], w, b), norm, x, **options)
     assert failure(valfw.check, lambda x: functional.layer_norm(x, [16]), norm, x, **options)
     assert (norm.weight == 1).all()

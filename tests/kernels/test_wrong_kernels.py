@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 COMPILED = (
     "channel_shuffle exp pow l2_normalize crop_resize softmax layer_norm reduce_sum matmul add"
 )
-KERNELS = [("numpy", name) for name in all_operators()]
+KERNELS = [("numpy", name) for name, op in all_operators().items() if op.signature.builtin]
 KERNELS += [(backend, name) for backend in ("numba", "opencl") for name in COMPILED.split()]
 
 

@@ -42,7 +42,7 @@ def note_escape(array: Array) -> None:
 
 
 def refuse_if_lost(constant: Any) -> None:
-    """After `TABLE[index]`, plain floats may come from the inputs by arithmetic that went unseen."""
+    """After `TABLE[index]`, plain floats may come from the inputs by unseen arithmetic."""
     notes = NOTES.get(None)
     if not notes or notes.escape is None or not isinstance(constant, np.ndarray | np.generic):
         return

@@ -108,7 +108,7 @@ class WorstCase(Rules):
         return x if self.precision.narrow is None else maybe_rounded(x, self.precision.narrow)
 
     def _narrowed(self, x: Interval) -> Interval:
-        """A fast kernel may take its steps in another order, and so round other numbers than these."""
+        """A fast kernel may take its steps in another order, and so round other numbers."""
         narrow = self.precision.narrow
         if narrow is None or not is_float(x.value.dtype):
             return x

@@ -53,7 +53,7 @@ class State:
         return torch.func.functional_call(self._module, state, tuple(arguments), keywords)
 
     def holders(self, kernel: Any) -> dict[str, Tensor]:
-        """Where a kernel reads each tensor from: its own, or else the reference's. Raises ValueError."""
+        """The tensors that a kernel reads: its own, or else the reference's. Raises ValueError."""
         theirs = _state_of(self._module)
         own = _state_of(kernel) if isinstance(kernel, nn.Module) else {}
         if not own:

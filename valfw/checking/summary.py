@@ -36,7 +36,7 @@ def notes(campaign: Campaign) -> Iterator[str]:
     if wraps := next((record.wraps for record in records if record.wraps), ""):
         yield f"integers wrap in the reference, at {wraps}"
     if records[0].weak:
-        yield "the example proves little: a constant result would pass, or most of it is unspecified"
+        yield "the example proves little: a constant would pass, or most results are unspecified"
     if campaign.unvaried:
         yield f"only the example's sizes were tried: {campaign.unvaried}"
 

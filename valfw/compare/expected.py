@@ -66,7 +66,7 @@ class Expected:
     def passes(self, got: Array, index: Array) -> tuple[Array, float]:
         """Which of these elements pass, and the largest share of its allowed error that one uses.
 
-        The error is what the final rounding does not explain, so a correctly rounded result has none.
+        The error is what the last rounding does not explain: a correctly rounded result has none.
         """
         value = self.values.reshape(-1)[index]
         nans = np.isnan(got) & np.isnan(value)

@@ -111,7 +111,7 @@ class TypicalError:
         return error
 
     def _pool(self, replay: Scores) -> Any:
-        """One replay says little of one element. Its row does, unless the element is far smaller."""
+        """One replay says little of an element. Its row does, unless the element is far smaller."""
         errors, right = replay["element"], abs(self._errors.right)
         of_row = replay["row"].reshape(-1, 1) if "row" in replay else replay["tensor"]
         relative = self._arrays.where(right > 0, errors / right, 0.0).max()
@@ -127,7 +127,7 @@ class TypicalError:
         return math.prod(self._scores[scope].shape)
 
     def _screen(self, scope: Scope) -> Any:
-        """What one replay clears: a little less than the last stage would, for a group this size."""
+        """What one replay clears: a little less than the last stage would, for such a group."""
         replay = self._first.mean
         scatter = 8 / math.sqrt(self._groups("element") / self._groups(scope))
         if scope in _MEANS:

@@ -20,6 +20,7 @@ _WIDE, _LONG = 4096, 4099
 _MOST_PAIRS_ON_PATHS = 16
 _MOST_LONG_DTYPES = 4
 _FEW_OUTER = (0, 1, 2, 4, 8, 9, 17, 33, 64, 257)
+_EDGES_OF_EVERY_DTYPE = (0, 1, 17, 257)
 _STRIDED = ("offset", "padded", "stepped", "transposed")
 
 Tests = dict[str, dict[str, Any]]
@@ -145,9 +146,7 @@ class _Suite:
         tests = {
             "Tails": _test([*tails, *thin[:1]], in_place),
             "Sizes": _test(row for row in self._sizes() if row not in [*tails, *thin[:1]]),
-            "Dtypes": _test(
-                [*self._retyped([plain]), *self._retyped(self._essential(), dealt=True)]
-            ),
+            "Dtypes": _test(self._dtypes()),
             "Broadcast": _test(self._broadcasts(), in_place),
             "Strides": _test(self._awkward(), ["memory", *in_place]),
             "ThinStrides": _test([*thin[:1], *outermost], memory=["stepped"]),
@@ -211,6 +210,11 @@ class _Suite:
             *rows.along(plain, rows.axes_of_others(plain), [_LONG]),
             medium,
         ]
+
+    def _dtypes(self) -> list[Row]:
+        rows, plain = self._rows, self._rows.plain
+        edges = rows.along(plain, rows.axes(plain)[:1], _EDGES_OF_EVERY_DTYPE)
+        return [*self._retyped([plain, *edges]), *self._retyped(self._essential(), dealt=True)]
 
     def _essential(self) -> list[Row | None]:
         rows, plain = self._rows, self._rows.plain

@@ -87,7 +87,7 @@ class Grader:
         return {name: value for name, value in least.items() if self._is_new({name: value})}
 
     def _is_systematic(self, reference: ReferenceResult, results: Tensors, name: str) -> bool:
-        """On slightly smaller inputs a wrong formula errs in the same pattern, and rounding anew."""
+        """On slightly smaller inputs a wrong formula errs as before, and rounding does not."""
         specs = reference.operator.signature.specs
         data = {n: a for n, a in reference.inputs.items() if is_float(a.dtype) and specs[n].varied}
         if not self._rerun or results[name].size < _FEWEST_TO_CORRELATE:

@@ -1,4 +1,4 @@
-"""A reference that is written with NumPy. It is run again, unchanged, on arrays that track errors."""
+"""A reference written with NumPy. It is run again, unchanged, on arrays that track errors."""
 
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping

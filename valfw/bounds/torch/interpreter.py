@@ -238,7 +238,7 @@ class Interpreter(fx.Interpreter, ABC):
             linear = Linear(lambda *tensors: both(*tensors)[wanted], operands)
             gradient = self.contraction(step, linear, self._most_terms(linear))
             return [gradient if i == wanted else None for i in range(3)]
-        # A pool divides too. No window holds more than a plane, and an adaptive one may be all of it.
+        # A pool divides too. A window holds at most a plane, and an adaptive one may be all of it.
         if "adaptive" in name:
             n = math.prod(args[0].shape[-3 if "3d" in name else -2 :])
         else:

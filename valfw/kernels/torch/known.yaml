@@ -63,6 +63,15 @@
     inf at a[1, 16], has NaN in row 1.
 
 - operator: conv2d
+  where: >
+    dtype == "bf16" and
+    any(fill in ["special", "runs", "pairs"] for fill in [x.fill, weight.fill])
+  check: values
+  reason: >
+    On Intel processors oneDNN turns an infinity into NaN: ones(3, 1, 15, 67) with inf at
+    [0, 0, 5, 7], by a weight of ones(2, 1, 3, 2).
+
+- operator: conv2d
   where: weight.shape[1] == 0
   check: shape
   reason: >
