@@ -48,23 +48,16 @@ def on_gpu() -> None:
         return torch.randn(shape, device="cuda").bfloat16()
 
     heads, square = [normal(1, 16, 4096, 128) for _ in range(3)], normal(4096, 4096)
+    tiny, matrices = [t[:, :1, :8] for t in heads], [square, normal(4096, 4096)]
+    # docs/findings.md has what torch's attention does with no heads, and with NaN.
+    clear_of_findings = {"where": "q.size > 0", "finite_only": True}
     runs = {
-        "start-up, with a tiny case": (
-            fused,
-            attention,
-            [t[:, :1, :8] for t in heads],
-            {"vary": []},
-        ),
+        "start-up, with a tiny case": (fused, attention, tiny, {"vary": []}),
         "attention 16x4096x128": (fused, attention, heads, {"vary": []}),
-        "with the made-up cases": (
-            fused,
-            attention,
-            heads,
-            {"where": "q.size > 0"},
-        ),
-        "with gradients": (fused, attention, heads, {"vary": [], "grad": True}),
-        "matmul 4096^3": (torch.mm, matmul, [square, normal(4096, 4096)], {"vary": []}),
-        "with the made-up cases ": (torch.mm, matmul, [square, normal(4096, 4096)], {}),
+        "attention with gradients": (fused, attention, heads, {"vary": [], "grad": True}),
+        "matmul 4096^3": (torch.mm, matmul, matrices, {"vary": []}),
+        "matmul with the made-up cases": (torch.mm, matmul, matrices, {}),
+        "attention with the made-up cases": (fused, attention, heads, clear_of_findings),
     }
     for name, (kernel, reference, inputs, options) in runs.items():
         torch.cuda.reset_peak_memory_stats()

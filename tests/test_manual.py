@@ -13,17 +13,34 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
 
 
-def test_the_readme_example_fails_as_shown_and_passes_once_mended(project):
-    [code], [session] = blocks("README.md", "python"), blocks("README.md", "console")
-    command, *shown = session.splitlines()
-    project.write("kernels.py", code)
-    done = project.shell(command.removeprefix("$ "))
+@pytest.mark.parametrize(("example", "file"), [(0, "check.py"), (1, "kernels.py")])
+def test_a_readme_example_fails_as_shown_and_passes_once_mended(project, example, file):
+    code, session = blocks("README.md", "python")[example], blocks("README.md", "console")[example]
+    command, *shown = session.removeprefix("$ ").splitlines()
+    project.write(file, code)
+    done = project.shell(command)
     assert done.returncode == 1
     assert [line for line in shown if line.removesuffix(" ...") not in done.text] == []
 
-    shifted = "np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))"
-    project.write("kernels.py", code.replace("np.exp(x)", shifted))
-    assert project.shell(command.removeprefix("$ ")).returncode == 0
+    axis = "-1" if file == "check.py" else "axis"
+    shifted = f"np.exp(x - x.max({axis}, keepdims=True, initial=-np.inf))"
+    project.write(file, code.replace("np.exp(x)", shifted))
+    assert project.shell(command).returncode == 0
+
+
+def test_the_checks_of_the_manual_pass(project):
+    project.write("checks.py", "\n".join(blocks("docs/python.md", "python")))
+    done = project.shell("python checks.py")
+    assert done.returncode == 0, done.text
+
+
+def test_the_operators_of_the_manual_load_and_its_kernel_passes(project):
+    project.write("kernels.py", "\n".join(blocks("docs/extending.md", "python")))
+    listed = project.valfw("operators", "--backend", "kernels.py").text
+    assert all(name in listed for name in ("rms_norm", "cache_write", "any_argmax"))
+    done = project.report("valfw run swiglu --backend kernels.py --shard 1/8")
+    assert done.returncode == 0, done.text
+    assert {case["operator"] for case in done.cases} == {"swiglu", "swiglu.grad"}
 
 
 def test_the_backends_of_the_manual_pass(project):

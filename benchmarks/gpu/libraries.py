@@ -41,11 +41,12 @@ def fused_attention(backend: str, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 def of_torch() -> list[Kernel]:
     flash, cudnn, efficient = (partial(fused_attention, n) for n in ("FLASH", "CUDNN", "EFFICIENT"))
     attention, not_empty = partial(Kernel, work="attention", grad=True), {"where": "q.size > 0"}
-    dense = {"memory": ["contiguous"]}
+    dense, finite = {"memory": ["contiguous"]}, {"finite_only": True}
+    isolated = partial(attention, isolate=True)
     return [
-        attention("flash attention", code=flash, dtypes=HALVES, isolate=True, avoiding=not_empty),
+        isolated("flash attention", code=flash, dtypes=HALVES, avoiding=not_empty | finite),
         attention("cudnn attention", code=cudnn, dtypes=HALVES, avoiding=not_empty | dense),
-        attention("efficient attention", code=efficient, isolate=True, avoiding=dense),
+        isolated("efficient attention", code=efficient, avoiding=dense | finite),
         Kernel("cublas matmul", "matmul", torch.mm, grad=True),
     ]
 

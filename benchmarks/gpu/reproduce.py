@@ -34,6 +34,22 @@ def efficient_unaligned() -> None:
         print("expected 1, got", scaled_dot_product_attention(q, q, q).mean())
 
 
+def efficient_infinity() -> None:
+    q = torch.ones(1, 1, 1, 8, device="cuda")
+    with sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION):
+        print("expected inf, got", scaled_dot_product_attention(q, q, q * torch.inf).mean())
+
+
+def flash_loses_nan() -> None:
+    for backend in (SDPBackend.MATH, SDPBackend.FLASH_ATTENTION):
+        q, k, v = torch.ones(3, 1, 1, 2, 8, device="cuda", dtype=torch.bfloat16)
+        k = k.index_fill(2, torch.tensor([1], device="cuda"), torch.nan)
+        v = v.clone().requires_grad_()
+        with sdpa_kernel(backend):
+            out = scaled_dot_product_attention(q, k, v)
+        print(backend.name, torch.autograd.grad(out.sum(), v)[0][0, 0, :, 0].tolist())
+
+
 def flash_without_heads() -> None:
     print("expected an empty tensor, got", attention(SDPBackend.FLASH_ATTENTION, 1, 0, 2, 64))
 

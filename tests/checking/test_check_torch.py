@@ -130,6 +130,13 @@ def test_a_softmax_may_give_zeros_for_a_row_that_is_masked_altogether():
     assert failure(valfw.assert_close, safe, lambda x: x.softmax(-1), x, precision="strict")
 
 
+def test_a_softmax_may_give_no_weight_to_a_masked_score_beside_a_nan():
+    x = torch.tensor([[torch.nan, 1, -torch.inf]])
+    skipping = torch.tensor([[torch.nan, torch.nan, 0]])
+    valfw.assert_close(skipping, lambda x: x.softmax(-1), x)
+    assert failure(valfw.assert_close, skipping.nan_to_num(), lambda x: x.softmax(-1), x)
+
+
 def test_assert_close_needs_no_tolerance_where_a_fixed_one_is_wrong_both_ways():
     a, b = normal(16, 4096), normal(4096, 16)
     sequential = (a[:, :, None] * b).numpy().cumsum(1)[:, -1]

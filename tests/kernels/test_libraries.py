@@ -101,6 +101,19 @@ class TestTorch:
         with pytest.raises(RuntimeError, match="must match"):
             torch.matmul(torch.ones(2, 2, 2), torch.ones(2, 2), out=torch.empty(2, 3, 2)[:, :2])
 
+    def test_attention_gives_zeros_for_a_nan_in_a_query(self, torch, nn):
+        q, k, v = torch.ones(3, 1, 1, 2, 8)
+        q[0, 0, 1, 0] = nan
+        assert nn.scaled_dot_product_attention(q, k, v)[0, 0, :, 0].tolist() == [1, 0]
+
+    def test_unfused_attention_lets_a_nan_through_its_mask(self, torch, nn):
+        from torch.nn.attention import SDPBackend, sdpa_kernel
+
+        q, k, v = torch.ones(3, 1, 1, 2, 8)
+        k[0, 0, 1, 0] = nan
+        with sdpa_kernel(SDPBackend.MATH):
+            assert nn.scaled_dot_product_attention(q, k, v, is_causal=True)[0, 0, 0].isnan().all()
+
     def test_conv2d_without_input_channels_has_the_wrong_shape(self, torch, nn):
         empty = torch.ones(1, 0, 1, 1)
         assert nn.conv2d(empty, empty, torch.ones(1)).shape == (1, 0, 1, 1)

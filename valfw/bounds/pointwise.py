@@ -90,14 +90,25 @@ def apply(ufunc: Any, operands: Sequence[Interval], value: Any, precision: Preci
         low[overflowed & (low == np.inf)] = largest
         high[overflowed & (high == -np.inf)] = -largest
     result = Interval(value, low, high, terms, mass, whole)
-    if precision.fast and name == "subtract" and 1 in operands[1].value.shape:
-        # Less its maximum, a row that is masked altogether is NaN. Fused softmaxes make it 0.
-        masked = (operands[0].value == -np.inf) & (operands[1].value == -np.inf)
-        result = opened(result, masked) if masked.any() else result
+    if precision.fast and name in ("subtract", "divide") and 1 in operands[1].value.shape:
+        result = opened(result, _weightless(name, operands[0], value))
     if precision.opposed_infinities and name in ("add", "subtract"):
         a, b = (operand.value for operand in operands)
         return opened(result, np.isnan(value) & np.isinf(a) & np.isinf(b))
     return result
+
+
+def _weightless(name: str, scores: Interval, value: Array) -> Array:
+    """Where a softmax's row maximum, or then its row sum, makes NaN of a score with no weight.
+
+    That needs a row that is all -inf, or holds +inf or NaN. Fused kernels leave the weight at 0.
+    """
+    spoiled: Array = np.isnan(value)
+    if not spoiled.any():
+        return spoiled
+    if name == "subtract":
+        return np.asarray(spoiled & (scores.value == -np.inf))
+    return np.asarray(spoiled & (scores.open() | (scores.value == 0)))
 
 
 def _approximated(name: str, low: Array, high: Array, precision: Precision) -> tuple[Array, Array]:
