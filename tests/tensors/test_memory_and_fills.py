@@ -23,10 +23,11 @@ def fill(name, shape, dtype="f32", position=0, draw=0, **domain):
 
 @seeded
 @given(shapes, st.sampled_from(MEMORY_FORMS), st.sampled_from(DTYPES), st.text(), st.booleans())
-def test_a_form_holds_what_a_contiguous_copy_does(shape, form, dtype, key, at_end):
+def test_a_form_holds_what_a_contiguous_copy_does(shape, form, dtype, key, moved):
     info, layout = TensorInfo(shape, dtype), geometry(form, shape, 0, key)
     tensor = Guarded(("mine", 0), info, layout, aligned=form != "offset")
-    tensor.place(at_end)
+    if moved:
+        tensor.move(to_wall=False)
     data = fill("uniform", shape, dtype)
     if form == "broadcast":
         data = np.broadcast_to(data[tuple(slice(None if s else 1) for s in layout.strides)], shape)

@@ -73,7 +73,7 @@ class Call:
         description = self.describe(values, **attributes)
         if description.binding.refusal():
             return False
-        declared = description.declared_outputs() or {}
+        declared = description.declared_outputs or {}
         actual = {name: self.logical(name, array).shape for name, array in self.tensors.items()}
         return all(info.shape == actual[name] for name, info in declared.items())
 

@@ -4,7 +4,7 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class CaseData:
     ) -> None:
         self._description, self._repeated, self._limits = description, repeated, limits
         description.require_valid()
-        require_room(description.inputs | (description.declared_outputs() or {}))
+        require_room(description.inputs | (description.declared_outputs or {}))
         digest = hashlib.blake2b(key.encode(errors="backslashreplace"), digest_size=16).digest()
         self._rng = np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
         self.first = self._result(self._draw(0))
@@ -132,17 +132,16 @@ def geometry_of(description: Description, seed: int, name: str, physical: Tensor
 
 
 _recent: OrderedDict[tuple[object, ...], CaseData] = OrderedDict()
+# The backends of a row follow each other, and so share its description.
+_latest: dict[tuple[Operator, str], Description] = {}
 
 
 def data_for(
     description: Description, seed: int, limits: Mapping[str, Limits] | None = None
 ) -> CaseData:
     """`limits` are the ranges that a kernel is confined to. Raises Refused and BadRow."""
-    operator, binding = description.operator, description.binding
-    repeated = {name: _repeated_axes(description, seed, name) for name in description.inputs}
-    tensors = [(info, binding.fill(name)) for name, info in description.inputs.items()]
-    data = f"{seed} {operator.name} {tensors} {binding.attributes}"
-    key = operator, data, str([repeated, limits or {}, binding.dimensions, binding.sizes.conflict])
+    data, repeated, sizes = _identity(description, seed)
+    key = description.operator, data, sizes, str(limits or {})
     if key not in _recent:
         kept = sum(case.elements for case in _recent.values())
         while _recent and (kept > _KEPT_ELEMENTS or len(_recent) >= _KEPT_CASES):
@@ -151,22 +150,42 @@ def data_for(
     return _recent[key]
 
 
+@lru_cache(maxsize=1)
+def _identity(description: Description, seed: int) -> tuple[str, dict[str, tuple[int, ...]], str]:
+    """What seeds the data, the axes along which they repeat, and what else they depend on."""
+    binding = description.binding
+    repeated = {name: _repeated_axes(description, seed, name) for name in description.inputs}
+    tensors = [(info, binding.fill(name)) for name, info in description.inputs.items()]
+    data = f"{seed} {description.operator.name} {tensors} {binding.attributes}"
+    return data, repeated, str([repeated, binding.dimensions, binding.sizes.conflict])
+
+
 def forget_data() -> None:
     _recent.clear()
+    _latest.clear()
+    _identity.cache_clear()
 
 
 def describe(operator: Operator, row: Row) -> Description:
     """Raises BadRow."""
+    key = operator, repr(row)
+    if key not in _latest:
+        _latest.clear()
+        _latest[key] = Description(operator, row, _forward_outputs(operator, row))
+    return _latest[key]
+
+
+def _forward_outputs(operator: Operator, row: Row) -> Infos | None:
     if operator.forward:
         with suppress(Refused):  # as the operator of gradients will be, for the same reason
-            return Description(operator, row, infer_outputs(Description(operator.forward, row)))
-    return Description(operator, row)
+            return infer_outputs(Description(operator.forward, row))
+    return None
 
 
 def infer_outputs(description: Description) -> Infos:
     """The outputs by the operator's rules, or else by its reference. Raises Refused and BadRow."""
     description.require_valid()
-    declared = description.declared_outputs()
+    declared = description.declared_outputs
     if declared is not None:
         return declared
     return reference_outputs(description)

@@ -1,6 +1,7 @@
 """A case's tensors and attributes as the worker needs them: with NumPy's dtypes and layouts."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from valfw.compare.reference_result import ReferenceResult
@@ -41,6 +42,7 @@ class Description:
         if refusal := self.binding.refusal():
             raise refusal
 
+    @cached_property
     def declared_outputs(self) -> Infos | None:
         """As the operator describes them, or None if it takes running the reference."""
         names, binding = tuple(self.binding.outputs), self.binding
@@ -61,7 +63,7 @@ class Description:
 
     def outputs_of(self, reference: ReferenceResult) -> Infos:
         """The outputs that hold the reference's results, which must be as the operator says."""
-        declared = self.declared_outputs() or {}
+        declared = self.declared_outputs or {}
         floats = [info.dtype for info in self._lead_first() if is_float(info.dtype)]
         outputs = {}
         for name in self.binding.outputs:

@@ -91,10 +91,10 @@ class Harness:
         """Whether a result's memory may hold the pattern, and no data, when the kernel starts."""
         return name in self.outputs and (name in self._distinct or self.returns)
 
-    def move(self) -> None:
-        """Give the kernel other buffers, which lie against the other band."""
+    def move(self, fenced: bool = False) -> None:
+        """Give the kernel other buffers, for calls that are `fenced` or are not."""
         for tensor in self._distinct.values():
-            tensor.place(not tensor.at_end)
+            tensor.move(to_wall=fenced and self.context.fences and not self._own_memory)
         self._buffers.clear()
         self._arguments.clear()
 

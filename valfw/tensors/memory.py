@@ -22,17 +22,17 @@ _mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 
 
 class _Arena:
-    """A band, whole pages for a tensor, and a band, with a page that always faults on each side."""
+    """A band, whole pages for a tensor, and a band, between two walls that always fault."""
 
     def __init__(self, size: int) -> None:
-        self.map = mmap.mmap(-1, size + 2 * PAGE, flags=mmap.MAP_PRIVATE)
+        self.map = mmap.mmap(-1, size + 2 * BAND, flags=mmap.MAP_PRIVATE)
         if size > 4 << 20 and hasattr(mmap, "MADV_HUGEPAGE"):
             self.map.madvise(mmap.MADV_HUGEPAGE)  # far fewer page faults
         # On a view of these bytes alone, so that `array.base` leads nowhere that faults.
-        self.bytes = np.frombuffer(memoryview(self.map)[PAGE:-PAGE], np.uint8)
+        self.bytes = np.frombuffer(memoryview(self.map)[BAND:-BAND], np.uint8)
         self.address = self.bytes.ctypes.data
-        self.protect(-PAGE, PAGE, True)
-        self.protect(size, PAGE, True)
+        self.protect(-BAND, BAND, True)
+        self.protect(size, BAND, True)
 
     def protect(self, start: int, length: int, on: bool) -> None:
         if _mprotect(self.address + start, length, 0 if on else mmap.PROT_READ | mmap.PROT_WRITE):
@@ -81,17 +81,22 @@ class Guarded:
             latest -= latest % ALIGNMENT
         elif latest % 16 == 0:
             latest -= width
-        self._latest = latest
         self.has_gaps = not layout.dense or info.padding > 0
         self._pattern = 0
-        self.place(at_end=True)
+        self.at_end = True
+        self._place(latest)
 
-    def place(self, at_end: bool) -> None:
-        """Lie against the band after, or the band before. The alignment stays the same, since
-        a right kernel's rounding may depend on it."""
-        self.at_end = at_end
-        self.start = self._latest if at_end else BAND + self._latest % ALIGNMENT
-        self.offset = self.start + self.layout.first * self.info.dtype.itemsize
+    def move(self, to_wall: bool) -> None:
+        """Lie against the band before, or in its place against the wall, which faults.
+
+        The alignment stays the same, since a right kernel's rounding may depend on it.
+        """
+        self.at_end = False
+        self._place((0 if to_wall else BAND) + self.start % ALIGNMENT)
+
+    def _place(self, start: int) -> None:
+        self.start = start
+        self.offset = start + self.layout.first * self.info.dtype.itemsize
         self.array = self.view(self.bytes)
 
     def view(self, allocation: Array, padded: bool = False) -> Array:
@@ -111,8 +116,9 @@ class Guarded:
             self.view(self.bytes)[...] = data
 
     def fence(self, on: bool) -> None:
-        """Make the band that it lies against fault on any access."""
-        self._arena.protect(self.bytes.size - BAND if self.at_end else 0, BAND, on)
+        """Make the band after it fault on any access. Once it has moved, the wall does that."""
+        if self.at_end:
+            self._arena.protect(self.bytes.size - BAND, BAND, on)
 
     def strays(self, allocation: Array, writable: bool) -> Array | None:
         """The changed bytes outside the tensor, counted from its lowest address, if there are any.

@@ -19,7 +19,7 @@ _BYTES_AN_OUTPUT = 200
 def of(description: Description) -> Effort:
     """Raises BadRow if the row breaks a rule, or the reference does not take it."""
     if description.signature.builtin:  # its outputs tell, and there is no need to run it
-        outputs = description.declared_outputs() or {}
+        outputs = description.declared_outputs or {}
         return Effort(_BYTES_AN_OUTPUT * sum(info.size for info in outputs.values()), 0)
     try:
         told = description.operator.reference.effort(description.inputs, description.attributes)

@@ -46,8 +46,9 @@ def _serve(connection: Connection, clock: Clock) -> None:
         try:
             if not worker:
                 worker = Worker(pickle.loads(settings), clock)
-                gc.freeze()  # what the imports made is never garbage
             result = getattr(worker, method)(*arguments)
+            if method == "catalog":
+                gc.freeze()  # what the imports made is never garbage
         except ValfwError as error:
             result = error
         except SystemExit as error:
@@ -60,7 +61,7 @@ def _serve(connection: Connection, clock: Clock) -> None:
         # Output goes to a file, so how far it has got tells the parent which part is this call's.
         printed = os.lseek(log, 0, os.SEEK_CUR)
         broken, left_thread = (worker.broken, worker.left_thread) if worker else (False, False)
-        connection.send((request, result, printed, broken, left_thread))
+        connection.send_bytes(pickle.dumps((request, result, printed, broken, left_thread)))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from valfw.tensors.dtypes import Array
 _F32 = np.float32
 
 
-def _sample(start: Array, end: Array, side: int, count: int) -> tuple[list[Array], Array]:
+def _sample(start: Array, end: Array, side: int, count: int) -> tuple[Array, Array]:
     """Along one axis: the two pixels of each blend (-1: none), and the second's weight."""
     first, last = (
         np.floor(corner.astype(_F32) * _F32(side - 1) + _F32(0.5)).astype(np.float64)[:, None]
@@ -19,29 +19,30 @@ def _sample(start: Array, end: Array, side: int, count: int) -> tuple[list[Array
     length = np.abs(last - first) + 1
     position = np.arange(count, dtype=_F32) * (length.astype(_F32) / _F32(count))
     cell = np.floor(position).astype(np.float64)
-    pixels = []
-    for step in (cell, cell + 1):
-        pixel = np.where(last < first, first - step, first + step)
-        inside = (step < length) & (pixel >= 0) & (pixel < side)
-        pixels.append(np.where(inside, pixel, -1).astype(np.int64))
-    return pixels, position - cell
+    step = np.stack([cell, cell + 1])
+    pixel = np.where(last < first, first - step, first + step)
+    inside = (step < length) & (pixel >= 0) & (pixel < side)
+    return np.where(inside, pixel, -1).astype(np.int64), position - cell
 
 
 def _corners(
-    x: Any, boxes: Array, box_index: Array, crop_size: tuple[int, int], extrapolation: float
-) -> tuple[list[list[Any]], Array, Array]:
-    """The four cells around each sample, and the weights of the lower and the right ones."""
+    x: Any,
+    boxes: Array,
+    box_index: Array,
+    crop_size: tuple[int, int],
+    extrapolation: float,
+    count: int = 2,
+) -> tuple[Any, Array, Array]:
+    """The `count` by `count` cells around each sample, as the first two axes, and the weights of
+    the lower and the right ones."""
     if not np.isfinite(boxes).all() or ((box_index < 0) | (box_index >= x.shape[0])).any():
         raise ValueError("boxes must be finite, and box_index in [0, N)")
     rows, down = _sample(boxes[:, 0], boxes[:, 2], x.shape[1], crop_size[0])
     columns, across = _sample(boxes[:, 1], boxes[:, 3], x.shape[2], crop_size[1])
-
-    def cells(row: Array, column: Array) -> Any:
-        pixels = x[box_index[:, None, None], row, column].astype(np.float64)
-        return np.where(((row >= 0) & (column >= 0))[..., None], pixels, extrapolation)
-
-    corners = [[cells(row[:, :, None], column[:, None, :]) for column in columns] for row in rows]
-    return corners, down[:, :, None, None], across[:, None, :, None]
+    row, column = rows[:count, None, :, :, None], columns[None, :count, :, None, :]
+    pixels = x[box_index[:, None, None], row, column].astype(np.float64)
+    cells = np.where(((row >= 0) & (column >= 0))[..., None], pixels, extrapolation)
+    return cells, down[:, :, None, None], across[:, None, :, None]
 
 
 def _blend(a: Any, b: Any, weight: Array) -> Any:
@@ -117,7 +118,8 @@ def crop_resize(
 
     Corners snap to pixels, and a cell outside the image or beyond the crop is `extrapolation`.
     """
-    ((a, b), (c, d)), down, across = _corners(x, boxes, box_index, crop_size, extrapolation)
     if method == "nearest":
-        return a
-    return _blend(_blend(a, b, across), _blend(c, d, across), down)
+        return _corners(x, boxes, box_index, crop_size, extrapolation, count=1)[0][0, 0]
+    cells, down, across = _corners(x, boxes, box_index, crop_size, extrapolation)
+    rows = _blend(cells[:, 0], cells[:, 1], across)
+    return _blend(rows[0], rows[1], down)
