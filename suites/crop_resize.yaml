@@ -36,6 +36,8 @@ tests:
         dataset: {combine: [crop_resize.large, {dtype: [u8, f32]}, crop_resize.boxes, {extrapolation: 100}]}
       Oblong:
         dataset: {combine: [crop_resize.oblong, crop_resize.boxes, {extrapolation: -7.3}]}
+      ManyChannels:
+        dataset: {x.shape: [[1, 2, 2, 65537]], B: 1, crop_size: [[1, 1]]}
       DefaultExtrapolation:
         dataset:
           x.shape: [[2, 5, 9, 3]]
@@ -46,7 +48,7 @@ tests:
         dataset:
           combine:
             - crop_resize.dtypes
-            - {x.shape: [[3, 6, 11, 5]], boxes.shape: [[9, 4]], crop_size: [[7, 4]], fill: [uniform, limits]}
+            - {x.shape: [[3, 6, 11, 5]], boxes.shape: [[9, 4]], crop_size: [[7, 4]], fill: limits}
             - {boxes.fill: [{uniform: [-0.3, 1.3]}], extrapolation: -7.3}
       Halves:
         description: These corners fall between two pixels, where ways of rounding part.
@@ -63,12 +65,3 @@ tests:
             - x.shape: [[2, 4, 8, 1], [2, 4, 8, 3], [2, 4, 8, 4]]
             - {boxes.shape: [[12, 4]], boxes.fill: [{choice: [0, 1]}], crop_size: [[4, 8], [8, 16], [2, 4]]}
             - {dtype: [u8, f32], extrapolation: -7.3}
-      Values:
-        dataset:
-          x.shape: [[3, 6, 7, 5]]
-          fill: [uniform, special, runs, limits]
-          dtype: [u8, f16, f32]
-          boxes.shape: [[7, 4]]
-          boxes.fill: [{uniform: [-0.2, 1.2]}]
-          crop_size: [[5, 3]]
-          extrapolation: -7.3

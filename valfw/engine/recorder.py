@@ -32,6 +32,7 @@ class Recorder:
     def __init__(self, executor: Executor, catalog: Catalog, repro: Repro | None = None) -> None:
         self._executor, self._catalog, self._repro = executor, catalog, repro
         self._groups: set[tuple[str, ...]] = set()
+        self._binding: Binding | None = None
 
     def run(self, case: Case, known: Sequence[Entry] = (), upcoming: Upcoming = tuple) -> Result:
         try:
@@ -93,5 +94,9 @@ class Recorder:
     def _add_sizes(self, record: Record, case: Case) -> None:
         if self._catalog.fixtures[case.fixture].hook or record.check == ERROR:
             return
-        binding = Binding(self._catalog.operators[case.operator], case.row)
+        signature = self._catalog.operators[case.operator]
+        binding = self._binding
+        # The backends of a row follow each other.
+        if not binding or binding.row is not case.row or binding.signature is not signature:
+            binding = self._binding = Binding(signature, case.row)
         record.empty, record.dimensions = binding.empty, binding.shown_dimensions

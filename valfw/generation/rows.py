@@ -23,6 +23,8 @@ FEW = (0, 1, 2, 3, 7, 8, 15, 17, 31, 33, 64, 65, 129, 257, 1025, 4096, 4097)
 PATHS = (0, 1, 8, 67, 256, 1031)
 # Past what a 16-bit index, or one dimension of a launch grid, can hold.
 THIN = 65537
+# Past where kernels turn to a path for wide rows: in whole vectors, and with a tail.
+WIDE, LONG = 4096, 4099
 
 
 class Setting(NamedTuple):

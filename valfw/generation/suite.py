@@ -1,10 +1,10 @@
 """The tests of a generated suite, as its YAML would read."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import combinations
 from typing import Any
 
-from valfw.generation.rows import FEW, OUTER, PATHS, TAILS, THIN, Rows, distinct
+from valfw.generation.attributes import AttributeRows
+from valfw.generation.rows import FEW, LONG, OUTER, PATHS, TAILS, THIN, Rows, distinct
 from valfw.generation.space import Measure, Space
 from valfw.generation.start import start_rows
 from valfw.model.binding import Binding
@@ -14,13 +14,12 @@ from valfw.model.signature import Signature
 from valfw.names import FLOATS, LAYOUTS, VARIED_FILLS
 
 _FEW_FILLS = ("uniform", "special", "runs", "negative", "large_mean", "limits", "integers")
-# Past where kernels turn to a path for wide rows: in whole vectors, and with a tail.
-_WIDE, _LONG = 4096, 4099
-# With more pairs of attributes, each meets the ordinary row alone.
-_MOST_PAIRS_ON_PATHS = 16
+_INTEGER_FILLS = ("special", "pairs", "magnitudes", "large_mean", "negative", "ties", "limits")
 _MOST_LONG_DTYPES = 4
 _FEW_OUTER = (0, 1, 2, 4, 8, 9, 17, 33, 64, 257)
 _EDGES_OF_EVERY_DTYPE = (0, 1, 17, 257)
+# Precommit takes one in so many of the thin rows of attributes. Odd, so that axes take turns.
+_THIN_STEP = 3
 _STRIDED = ("offset", "padded", "stepped", "transposed")
 
 Tests = dict[str, dict[str, Any]]
@@ -93,6 +92,7 @@ class _Suite:
             {"layout": "NHWC"} if kernel and _takes_only_channels_last(signature, kernel) else {}
         )
         self._rows = Rows(space, [row | layout for row in start_rows(space, usual)])
+        self._attributes = AttributeRows(self._rows)
         self._other_dtypes = [*map(self._typed, others), *self._mixed(usual)]
         self._deals = kernel is None or len(others) > 2
 
@@ -136,7 +136,7 @@ class _Suite:
         return self._rows.space.affordable(self._rows.plain | dtypes)
 
     def tests(self, nightly_seed: int | None) -> Tests:
-        rows, plain = self._rows, self._rows.plain
+        rows, plain, attributes = self._rows, self._rows.plain, self._attributes
         in_place = ["inplace"] if self._signature.outputs else []
         value_row = rows.shaped(rows.deep, 3, 5, 67) if rows.deep is not plain else None
         value_row = value_row or rows.shaped(plain, 15, 67) or plain
@@ -148,20 +148,24 @@ class _Suite:
             "Sizes": _test(row for row in self._sizes() if row not in [*tails, *thin[:1]]),
             "Dtypes": _test(self._dtypes()),
             "Broadcast": _test(self._broadcasts(), in_place),
-            "Strides": _test(self._awkward(), ["memory", *in_place]),
+            "Strides": _test([*self._awkward(), *attributes.ordinary], ["memory", *in_place]),
             "ThinStrides": _test([*thin[:1], *outermost], memory=["stepped"]),
             "Values": _test([value_row, *self._value_paths()], ["memory", "fill", *in_place]),
-            "DtypeValues": _test(self._retyped([value_row]), fill=VARIED_FILLS),
+            **self._dtype_values(value_row),
             "DtypeStrides": _test(self._retyped([rows.deep]), memory=_STRIDED),
             **self._long(),
             "EveryValue": _test(self._every_value()),
-            **self._settings(in_place),
+            "AttributeSizes": _test([*attributes.sizes, *attributes.thin[::_THIN_STEP]]),
+            "AttributeDtypes": _test(self._retyped(attributes.ordinary)),
+            "AttributeValues": _test(
+                attributes.for_values, fill=VARIED_FILLS if attributes.few else _FEW_FILLS
+            ),
             **(self._channels_last(value_row) if self._signature.has_layouts else {}),
-            **({} if nightly_seed is None else self._nightly(nightly_seed, in_place)),
+            **({} if nightly_seed is None else self._nightly(nightly_seed, value_row, in_place)),
         }
         return {name: test for name, test in tests.items() if "dataset" in test}
 
-    def _nightly(self, seed: int, in_place: list[str]) -> Tests:
+    def _nightly(self, seed: int, value_row: Row, in_place: list[str]) -> Tests:
         rows = self._rows
         large = rows.shaped(rows.deep, 1, 2051, 2053) or rows.shaped(rows.plain, 2051, 2053)
         long = rows.along(rows.plain, rows.axes(rows.plain), [393216])
@@ -170,10 +174,25 @@ class _Suite:
         layouts = {"layout": LAYOUTS} if self._signature.has_layouts else {}
         tests = {
             "AllDtypes": _test(self._retyped(self._essential())),
+            "AllDtypeValues": _test(self._retyped([value_row]), fill=VARIED_FILLS),
+            "AllAttributeSizes": _test(self._attributes.thin),
+            "AttributeStrides": _test(self._attributes.ordinary, ["memory", *in_place]),
             "Large": _test([large, *self._retyped([large])[:1], *long], **layouts),
             "Random": _test([*drawn, *retyped], ["memory", "fill", *in_place], **layouts),
         }
         return {name: {"mode": "nightly", **test} for name, test in tests.items()}
+
+    def _dtype_values(self, value_row: Row) -> Tests:
+        """Where integer dtypes are many, they get only the fills that mean most for integers."""
+        retyped = self._retyped([value_row])
+        integers = [row for row in retyped if row.get("dtype", "f32") not in FLOATS]
+        if len(integers) <= 2:
+            integers = []
+        others = [row for row in retyped if row not in integers]
+        return {
+            "DtypeValues": _test(others, fill=VARIED_FILLS),
+            "IntegerValues": _test(integers, fill=_INTEGER_FILLS),
+        }
 
     def _channels_last(self, value_row: Row) -> Tests:
         """NHWC has code of its own, whose vectors run along the channels."""
@@ -207,7 +226,7 @@ class _Suite:
             *rows.thin(plain),
             *rows.along(rows.deep, rows.deeper_axes(), [THIN]),
             *rows.wide_and_long(),
-            *rows.along(plain, rows.axes_of_others(plain), [_LONG]),
+            *rows.along(plain, rows.axes_of_others(plain), [LONG]),
             medium,
         ]
 
@@ -255,8 +274,8 @@ class _Suite:
         """Long enough for a narrow accumulator or one lost term to show, and for several tiles."""
         rows, plain = self._rows, self._rows.plain
         if self._signature.elementwise:
-            return {"LongRows": _test([rows.shaped(plain, _LONG)], fill=VARIED_FILLS)}
-        others = [rows.shaped(plain, 5, _LONG), *rows.along(plain, rows.axes(plain)[1:3], (300,))]
+            return {"LongRows": _test([rows.shaped(plain, LONG)], fill=VARIED_FILLS)}
+        others = [rows.shaped(plain, 5, LONG), *rows.along(plain, rows.axes(plain)[1:3], (300,))]
         others += self._retyped([rows.shaped(plain, 6, 1031)])[:_MOST_LONG_DTYPES]
         return {
             "LongRows": _test([rows.shaped(plain, 9, 1024)], fill=VARIED_FILLS),
@@ -269,43 +288,3 @@ class _Suite:
         if row is None or not self._signature.elementwise:
             return []
         return [typed | {"fill": "exhaustive"} for typed in [row, *self._retyped([row])]]
-
-    def _settings(self, in_place: list[str]) -> Tests:
-        """Each attribute and optional input, on each path, and crossed with all else."""
-        rows = self._rows
-        sizes: list[Row | None] = []
-        ordinary, values = [], []
-        few = len(rows.settings) * len(rows.axes(rows.plain)) <= 10
-        paths = PATHS if few else (1, 67, 1031)
-        for setting in rows.settings:
-            if not (deep := rows.with_settings([setting])):
-                continue
-            fixed, flat = [setting.column], rows.with_settings([setting], rows.starts) or deep
-            axes = rows.axes(flat)
-            sizes += [
-                deep,
-                *rows.along(flat, axes, paths, fixed),
-                *rows.along(flat, axes[-1:], (0,), fixed),
-                *rows.along(flat, axes[:1], (_WIDE, _LONG) if few else (), fixed),
-                *rows.along(flat, [*axes[1:2], *axes[-1:]] if few else axes[-1:], (THIN,), fixed),
-            ]
-            ordinary.append(rows.shaped(deep, 3, 35, 9, fixed=fixed) or deep)
-            values.append(rows.shaped(flat, 19, 21, fixed=fixed))
-        return {
-            "AttributeSizes": _test([*sizes, *self._pairs_of_settings()]),
-            "AttributeDtypes": _test(self._retyped(ordinary)),
-            "AttributeStrides": _test(ordinary, ["memory", *in_place]),
-            "AttributeValues": _test(values, fill=VARIED_FILLS if few else _FEW_FILLS),
-        }
-
-    def _pairs_of_settings(self) -> list[Row | None]:
-        """At round sizes too, where a fast path for one attribute may forget the other."""
-        rows = self._rows
-        pairs = [(a, b) for a, b in combinations(rows.settings, 2) if a.column != b.column]
-        found: list[Row | None] = []
-        for pair in pairs:
-            found.append(row := rows.with_settings(pair))
-            if row and len(pairs) <= _MOST_PAIRS_ON_PATHS:
-                fixed = [setting.column for setting in pair]
-                found += [rows.shaped(row, *sizes, fixed=fixed) for sizes in ((8, 8, 8), (256,))]
-        return found
