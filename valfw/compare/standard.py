@@ -66,7 +66,7 @@ class Standard:
         expected = self.expected(reference, name)
         got = bits(got) if got.dtype == bool else got
         sampled = bool(got.size) and self._may_sample(reference, expected)
-        if sampled and reference.elements > _LARGE and not reference.blockwise:
+        if sampled and reference.elements > _LARGE and not reference.blockwise and reference.random:
             spread = reference.spread(self.dtypes, self.precision)
             if spread and spread.sampler.work >= _HEAVY:
                 typical = self._typical(spread, name, got, Comparison(None, expected))
@@ -79,6 +79,8 @@ class Standard:
         worst_case = Comparison(wrong, expected, used)
         if wrong is not None or not (sampled and thorough and self._is_loose(reference, used)):
             return worst_case
+        if not reference.random:  # asked last, since it is dear
+            return worst_case
         if reference.blockwise:
             return self._of_sample(reference, name, got, worst_case)
         spread = reference.spread(self.dtypes, self.precision)
@@ -87,7 +89,7 @@ class Standard:
     def _may_sample(self, reference: ReferenceResult, expected: Expected) -> bool:
         derived = expected.range and not reference.operator.bound and not reference.untracked
         mismatch = expected.allowance and expected.allowance.mismatch
-        return bool(derived and not mismatch and is_float(expected.dtype) and reference.random)
+        return bool(derived and not mismatch and is_float(expected.dtype))
 
     def _is_loose(self, reference: ReferenceResult, used: float | None) -> bool:
         """Whether the worst case may have let through an error that is not typical."""

@@ -43,9 +43,13 @@ class Space:
         # Why the reference last refused a row.
         self.refusal = ""
         self._efforts: dict[str, Effort | None] = {}
+        self._latest = Binding(signature, {})
 
     def bind(self, row: Row) -> Binding:
-        return Binding(self.signature, row)
+        """Several questions are asked of each row in turn."""
+        if self._latest.row is not row:
+            self._latest = Binding(self.signature, row)
+        return self._latest
 
     def elements(self, row: Row) -> int:
         return sum(map(math.prod, self.bind(row).shapes.values()))
