@@ -19,8 +19,6 @@ class AttributeRows:
         self.ordinary: list[Row] = []
         self.for_values: list[Row | None] = []
         self.sizes: list[Row | None] = []
-        # Rows with one very long axis, which are dear.
-        self.thin: list[Row | None] = []
         for setting in rows.settings:
             if deep := rows.with_settings([setting]):
                 flat = rows.with_settings([setting], rows.starts) or deep
@@ -34,12 +32,11 @@ class AttributeRows:
         self.sizes += [
             deep,
             *rows.along(flat, axes, PATHS if self.few else (1, 67, 1031), fixed),
-            *rows.along(flat, axes[-1:], (0,), fixed),
+            *rows.along(flat, axes[-1:], (0, THIN), fixed),
         ]
-        self.thin += rows.along(flat, axes[-1:], [THIN], fixed)
         if self.few:
             self.sizes += rows.along(flat, axes[:1], (WIDE, LONG), fixed)
-            self.thin += rows.along(flat, axes[1:2], [THIN], fixed)
+            self.sizes += rows.along(flat, axes[1:2], [THIN], fixed)
 
     def _pairs(self) -> list[Row | None]:
         """At round sizes too, where a fast path for one attribute may forget the other."""

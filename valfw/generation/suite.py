@@ -18,8 +18,6 @@ _INTEGER_FILLS = ("special", "pairs", "magnitudes", "large_mean", "negative", "t
 _MOST_LONG_DTYPES = 4
 _FEW_OUTER = (0, 1, 2, 4, 8, 9, 17, 33, 64, 257)
 _EDGES_OF_EVERY_DTYPE = (0, 1, 17, 257)
-# Precommit takes one in so many of the thin rows of attributes. Odd, so that axes take turns.
-_THIN_STEP = 3
 _STRIDED = ("offset", "padded", "stepped", "transposed")
 
 Tests = dict[str, dict[str, Any]]
@@ -155,7 +153,7 @@ class _Suite:
             "DtypeStrides": _test(self._retyped([rows.deep]), memory=_STRIDED),
             **self._long(),
             "EveryValue": _test(self._every_value()),
-            "AttributeSizes": _test([*attributes.sizes, *attributes.thin[::_THIN_STEP]]),
+            "AttributeSizes": _test(attributes.sizes),
             "AttributeDtypes": _test(self._retyped(attributes.ordinary)),
             "AttributeValues": _test(
                 attributes.for_values, fill=VARIED_FILLS if attributes.few else _FEW_FILLS
@@ -175,7 +173,6 @@ class _Suite:
         tests = {
             "AllDtypes": _test(self._retyped(self._essential())),
             "AllDtypeValues": _test(self._retyped([value_row]), fill=VARIED_FILLS),
-            "AllAttributeSizes": _test(self._attributes.thin),
             "AttributeStrides": _test(self._attributes.ordinary, ["memory", *in_place]),
             "Large": _test([large, *self._retyped([large])[:1], *long], **layouts),
             "Random": _test([*drawn, *retyped], ["memory", "fill", *in_place], **layouts),
