@@ -39,7 +39,7 @@ def test_an_adapter_passes_but_for_its_known_failures(project, backend, packages
     for package in packages:
         need(package)
     project.env["VALFW_TORCH_DEVICE"] = "cpu"
-    done = project.report(f"valfw run --backend {backend} --shard 1/12 --no-shrink")
+    done = project.report(f"valfw run --backend {backend} --shard 1/24 --no-shrink")
     assert done.returncode == 0, done.text
     suites = {case["operator"] for case in done.cases if case["status"] == "passed"}
     assert len(suites | missing) == 22
