@@ -9,7 +9,6 @@ from tabulate import tabulate
 from benchmarks.drive import share
 from benchmarks.faults import load
 from benchmarks.in_process import precommit, twins
-from valfw.engine.executor import Executor
 from valfw.model.case import Case
 from valfw.model.tolerance import Allowance
 
@@ -27,10 +26,12 @@ TOLERANCES = ("auto", *FIXED)
 CORRECT = ("benchmarks.correct", "torch", "onnxruntime")
 
 
-def under(tolerance: str, executor: Executor, case: Case) -> Case:
+def under(tolerance: str, case: Case) -> Case:
     """The rows, the data and the elements that a contract leaves unspecified stay as they are."""
-    pair = FIXED.get(tolerance, {}).get(executor.infer(case.operator, case.row).dtypes["out"])
-    return replace(case, tolerance=Allowance(rel=pair[0], abs=pair[1])) if pair else case
+    if tolerance == "auto":
+        return case
+    by_dtype = {dtype: Allowance(rel=r, abs=a) for dtype, (r, a) in FIXED[tolerance].items()}
+    return replace(case, tolerance=by_dtype)
 
 
 def false_alarms(seeds: int, shards: int) -> None:
@@ -50,9 +51,7 @@ def false_alarms(seeds: int, shards: int) -> None:
             if failed:
                 print(f"BLAMED {case.id} seed {seed}: {outcome.failure}", flush=True)
             for name in FIXED:
-                columns[name][case.backend] += (
-                    executor.run(under(name, executor, case)).status == "failed"
-                )
+                columns[name][case.backend] += executor.run(under(name, case)).status == "failed"
     rows = [[name, *(c[name] for c in columns.values())] for name in sorted(columns["cases"])]
     rows.append(["all", *(column.total() for column in columns.values())])
     print(f"\nFalse alarms over {seeds} seeds; `known` are the libraries' recorded deviations")
@@ -65,10 +64,7 @@ def subtle_faults() -> None:
     failing = defaultdict[str, set[str]](set)
     for case, _ in planned:
         for name in TOLERANCES if case.fixture == "run" else ():
-            if (
-                case.backend not in failing[name]
-                and executor.run(under(name, executor, case)).check
-            ):
+            if case.backend not in failing[name] and executor.run(under(name, case)).check:
                 failing[name].add(case.backend)
     for name in TOLERANCES:
         caught = failing[name].intersection(names)

@@ -55,7 +55,8 @@ def reduce_sum_bytes_in_16_bits(x, out, *, axes, keepdims, bug):
 
 @fault("reduce_sum", "narrow", dtypes=["i16", "u16"], sized=True)
 def reduce_sum_integers_in_float(x, out, *, axes, keepdims, bug):
-    out[...] = x.sum(axes, F32 if bug else np.int64, keepdims=keepdims).astype(np.int64)
+    total = x.sum(axes, F32 if bug else np.int64, keepdims=keepdims)
+    out[...] = total.astype(np.int64).astype(np.int32)
 
 
 @fault("matmul", "narrow", dtypes=["i8"])
