@@ -74,12 +74,16 @@ def verify(message: str, inputs: list[str]) -> str:
     count, saved = re.search(f"{COUNT} of ", head), re.search(r"saved +(\S+)", message)
     if not claims:
         return "silent"
-    if not (count and saved):
+    worst = re.search(r"worst +(\w+)", message)
+    if not (count and saved and worst):
         return "unchecked"
     with np.load(saved[1]) as tensors, np.errstate(all="ignore"):
-        got, right = tensors["out"], tensors["out_expected"].astype(tensors["out"].dtype)
+        name = worst[1]
+        got = tensors[f"{name}_after" if name in inputs else name]
+        right = tensors[f"{name}_expected"].astype(got.dtype)
+        present = [tensors[n] for n in inputs if n in tensors]
         differs = (got != right) | (np.signbit(got) != np.signbit(right))
-        regions = [described(claim, got, right, [tensors[n] for n in inputs]) for claim in claims]
+        regions = [described(claim, got, right, present) for claim in claims]
         if any(region is None for region in regions):
             return "unchecked"
         region = np.all(regions, 0)
