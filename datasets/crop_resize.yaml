@@ -28,4 +28,5 @@ oblong:
     - {x.shape: [2, 6, 5, 67], boxes.shape: [5, 4], crop_size: [3, 4]}
     - {x.shape: [2, 8, 32, 64], boxes.shape: [4, 4], crop_size: [4, 32]}
     - {x.shape: [2, 47, 83, 1], boxes.shape: [33, 4], crop_size: [21, 33]}
+    - {x.shape: [1, 2, 2, 65537], boxes.shape: [1, 4], crop_size: [1, 2]}
     - {x.shape: [1, 2, 65537, 1], boxes.shape: [5, 4], crop_size: [2, 257]}

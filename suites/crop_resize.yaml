@@ -36,8 +36,6 @@ tests:
         dataset: {combine: [crop_resize.large, {dtype: [u8, f32]}, crop_resize.boxes, {extrapolation: 100}]}
       Oblong:
         dataset: {combine: [crop_resize.oblong, crop_resize.boxes, {extrapolation: -7.3}]}
-      ManyChannels:
-        dataset: {x.shape: [[1, 2, 2, 65537]], B: 1, crop_size: [[1, 1]]}
       DefaultExtrapolation:
         dataset:
           x.shape: [[2, 5, 9, 3]]
