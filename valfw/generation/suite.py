@@ -15,6 +15,7 @@ from valfw.names import FLOATS, LAYOUTS, VARIED_FILLS
 
 _FEW_FILLS = ("uniform", "special", "runs", "negative", "large_mean", "limits", "integers")
 _INTEGER_FILLS = ("special", "pairs", "magnitudes", "large_mean", "negative", "ties", "limits")
+_OTHER_FILLS = [fill for fill in VARIED_FILLS if fill not in _INTEGER_FILLS]
 _MOST_LONG_DTYPES = 4
 _FEW_OUTER = (0, 1, 2, 4, 8, 9, 17, 33, 64, 257)
 _EDGES_OF_EVERY_DTYPE = (0, 1, 17, 257)
@@ -138,6 +139,8 @@ class _Suite:
         in_place = ["inplace"] if self._signature.outputs else []
         value_row = rows.shaped(rows.deep, 3, 5, 67) if rows.deep is not plain else None
         value_row = value_row or rows.shaped(plain, 15, 67) or plain
+        retyped = self._retyped([value_row])
+        integers = self._many_integers(retyped)
         tails = rows.along(plain, rows.axes(plain)[:1], FEW)
         thin = rows.thin(plain)
         outermost = rows.along(rows.matrix(), rows.axes(rows.matrix())[-1:], [THIN])
@@ -149,7 +152,8 @@ class _Suite:
             "Strides": _test([*self._awkward(), *attributes.ordinary], ["memory", *in_place]),
             "ThinStrides": _test([*thin[:1], *outermost], memory=["stepped"]),
             "Values": _test([value_row, *self._value_paths()], ["memory", "fill", *in_place]),
-            **self._dtype_values(value_row),
+            "DtypeValues": _test((r for r in retyped if r not in integers), fill=VARIED_FILLS),
+            "IntegerValues": _test(integers, fill=_INTEGER_FILLS),
             "DtypeStrides": _test(self._retyped([rows.deep]), memory=_STRIDED),
             **self._long(),
             "EveryValue": _test(self._every_value()),
@@ -159,11 +163,11 @@ class _Suite:
                 attributes.for_values, fill=VARIED_FILLS if attributes.few else _FEW_FILLS
             ),
             **(self._channels_last(value_row) if self._signature.has_layouts else {}),
-            **({} if nightly_seed is None else self._nightly(nightly_seed, value_row, in_place)),
+            **({} if nightly_seed is None else self._nightly(nightly_seed, integers, in_place)),
         }
         return {name: test for name, test in tests.items() if "dataset" in test}
 
-    def _nightly(self, seed: int, value_row: Row, in_place: list[str]) -> Tests:
+    def _nightly(self, seed: int, integers: list[Row], in_place: list[str]) -> Tests:
         rows = self._rows
         large = rows.shaped(rows.deep, 1, 2051, 2053) or rows.shaped(rows.plain, 2051, 2053)
         long = rows.along(rows.plain, rows.axes(rows.plain), [393216])
@@ -172,24 +176,17 @@ class _Suite:
         layouts = {"layout": LAYOUTS} if self._signature.has_layouts else {}
         tests = {
             "AllDtypes": _test(self._retyped(self._essential())),
-            "AllDtypeValues": _test(self._retyped([value_row]), fill=VARIED_FILLS),
+            "OtherIntegerValues": _test(integers, fill=_OTHER_FILLS),
             "AttributeStrides": _test(self._attributes.ordinary, ["memory", *in_place]),
             "Large": _test([large, *self._retyped([large])[:1], *long], **layouts),
             "Random": _test([*drawn, *retyped], ["memory", "fill", *in_place], **layouts),
         }
         return {name: {"mode": "nightly", **test} for name, test in tests.items()}
 
-    def _dtype_values(self, value_row: Row) -> Tests:
-        """Where integer dtypes are many, they get only the fills that mean most for integers."""
-        retyped = self._retyped([value_row])
+    def _many_integers(self, retyped: list[Row]) -> list[Row]:
+        """The rows of integer dtypes, if they are so many that some fills wait for nightly."""
         integers = [row for row in retyped if row.get("dtype", "f32") not in FLOATS]
-        if len(integers) <= 2:
-            integers = []
-        others = [row for row in retyped if row not in integers]
-        return {
-            "DtypeValues": _test(others, fill=VARIED_FILLS),
-            "IntegerValues": _test(integers, fill=_INTEGER_FILLS),
-        }
+        return integers if len(integers) > 2 else []
 
     def _channels_last(self, value_row: Row) -> Tests:
         """NHWC has code of its own, whose vectors run along the channels."""
