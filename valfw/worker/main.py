@@ -44,11 +44,11 @@ def _serve(connection: Connection, clock: Clock) -> None:
         request, method, arguments = connection.recv()
         result: Any
         try:
-            if not worker:
-                worker = Worker(pickle.loads(settings), clock)
+            first = worker is None
+            worker = worker or Worker(pickle.loads(settings), clock)
             result = getattr(worker, method)(*arguments)
-            if method == "catalog":
-                gc.freeze()  # what the imports made is never garbage
+            if first:  # it has imported the backends, and what imports make is never garbage
+                gc.freeze()
         except ValfwError as error:
             result = error
         except SystemExit as error:
@@ -61,6 +61,7 @@ def _serve(connection: Connection, clock: Clock) -> None:
         # Output goes to a file, so how far it has got tells the parent which part is this call's.
         printed = os.lseek(log, 0, os.SEEK_CUR)
         broken, left_thread = (worker.broken, worker.left_thread) if worker else (False, False)
+        # `send` would build a pickler of its own for each answer.
         connection.send_bytes(pickle.dumps((request, result, printed, broken, left_thread)))
 
 
