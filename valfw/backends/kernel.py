@@ -76,7 +76,8 @@ def declare(
     for name in options:
         if name not in Options.__annotations__:
             raise ValueError(f"unknown option {name!r}{suggest(name, Options.__annotations__)}")
-    keywords = signature.keywords
+    opted_in = tuple(name for name in signature.opt_in if name in _parameter_names(code))
+    keywords = [*signature.keywords, *opted_in]
     tensors = signature.inputs if returns else signature.tensors
     _require_fit("it", code, tensors, keywords)
     if inspect.isclass(code) and not returns:
@@ -98,7 +99,7 @@ def declare(
     return Kernel(
         code=code,
         operator=operator,
-        capabilities=_capabilities(signature, options, returns, forms),
+        capabilities=_capabilities(signature, options, returns, forms, opted_in),
         clobbers=_clobbers(signature, options),
         limits=_limits(signature, options),
         tolerance=_tolerance(options.get("tolerance") or {}),
@@ -181,7 +182,11 @@ def _declared(options: Options) -> Declared:
 
 
 def _capabilities(
-    signature: Signature, options: Options, returns: bool, forms: tuple[str, ...]
+    signature: Signature,
+    options: Options,
+    returns: bool,
+    forms: tuple[str, ...],
+    opted_in: tuple[str, ...],
 ) -> Capabilities:
     if options.get("inplace") and (returns or not signature.outputs):
         raise ValueError("only a kernel that writes an output can be inplace, and no function")
@@ -208,6 +213,7 @@ def _capabilities(
         inplace=bool(options.get("inplace")),
         returns=returns,
         hooks=tuple(hook for hook in ("validate", "infer", "builder") if options.get(hook)),
+        opted_in=opted_in,
     )
 
 
@@ -267,6 +273,13 @@ def _by_tensor(
         if name not in signature.tensors:
             raise ValueError(f"unknown tensor {name!r}{suggest(name, signature.tensors)}")
     return {name: tuple(map(read, listed(values))) for name, values in option.items()}
+
+
+def _parameter_names(code: Code) -> list[str]:
+    try:
+        return list(inspect.signature(code).parameters)
+    except (TypeError, ValueError):  # compiled code may have no signature
+        return []
 
 
 def _misfit(code: Code, tensors: tuple[str, ...], keywords: list[str]) -> str | None:

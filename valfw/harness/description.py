@@ -9,6 +9,7 @@ from valfw.errors import BadRow, Refused, raised
 from valfw.limits import MAX_TENSOR_BYTES
 from valfw.model.binding import Binding
 from valfw.model.case import Row
+from valfw.model.catalog import Capabilities
 from valfw.operators.operator import Operator
 from valfw.tensors.dtypes import BY_NAME, Array, is_float
 from valfw.tensors.info import TensorInfo
@@ -26,9 +27,6 @@ class Description:
         self.operator, self.signature, self.row = operator, operator.signature, row
         self.binding = binding = Binding(operator.signature, row)
         self.attributes = operator.arguments(binding.attributes)
-        self.keywords: dict[str, Any] = dict(self.attributes)
-        if self.signature.has_layouts:
-            self.keywords["layout"] = binding.layout
         self.inputs: Infos = {}
         for name, shape in binding.shapes.items():
             source = self.signature.specs[name].gradient_of
@@ -36,6 +34,11 @@ class Description:
                 self.inputs[name] = TensorInfo(shape, binding.dtype(name))
             elif forward and is_float(forward[source].dtype):
                 self.inputs[name] = forward[source]
+
+    def keywords(self, kernel: Capabilities) -> dict[str, Any]:
+        """What a kernel, and each of its hooks, gets after the tensors."""
+        offered = {"layout": self.binding.layout} | self.attributes
+        return {name: offered[name] for name in (*self.signature.keywords, *kernel.opted_in)}
 
     def require_valid(self) -> None:
         """Raises Refused if the inputs or attributes break a rule."""

@@ -50,7 +50,8 @@ class Harness:
         self._parameters = self.signature.inputs if self.returns else self.signature.tensors
         self._writable = {*self.signature.results, *self.kernel.clobbers, self._binding.inplace}
         self._own_memory = type(self.backend).upload is not Backend.upload
-        self._code, self._keywords = self.kernel.code, description.keywords
+        self._code = self.kernel.code
+        self._keywords = description.keywords(self.kernel.capabilities)
         if self.kernel.two_stage:
             self._code, self._keywords = self._configure(), {}
         self._tensors = self._allocate()

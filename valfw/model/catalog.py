@@ -24,6 +24,8 @@ class Capabilities(Struct, frozen=True):
     returns: bool = False
     # Which of `validate`, `infer` and `builder` it brings.
     hooks: tuple[str, ...] = ()
+    # The keywords that it gets only because it asks for them.
+    opted_in: tuple[str, ...] = ()
 
 
 class BackendInfo(Struct, frozen=True):

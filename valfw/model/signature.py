@@ -58,6 +58,8 @@ class Signature(Struct, frozen=True):
     # The input that the columns `dtype` and `shape`, and a kernel's list of dtypes, are about.
     lead: str
     mutates: tuple[str, ...] = ()
+    # Attributes that a kernel gets only if it names them. The others run with their defaults.
+    opt_in: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
     # The named dimensions of the inputs, each with its default size or None.
     dimensions: dict[str, int | None] = {}
@@ -79,8 +81,9 @@ class Signature(Struct, frozen=True):
 
     @property
     def keywords(self) -> list[str]:
-        """What a kernel gets after its tensors."""
-        return [*self.attributes, "layout"] if self.has_layouts else [*self.attributes]
+        """What every kernel gets after its tensors."""
+        attributes = [name for name in self.attributes if name not in self.opt_in]
+        return [*attributes, "layout"] if self.has_layouts else attributes
 
     @property
     def rule_names(self) -> list[str]:

@@ -50,6 +50,9 @@ class Declaration:
             attributes={n: _with_choices(a, given.get(n)) for n, a in self._attributes.items()},
             lead=self._lead(specs),
             mutates=self._mutates,
+            opt_in=self._names(
+                "opt_in", [n for n, a in self._attributes.items() if not a.required]
+            ),
             dimensions=self._dimensions,
             has_layouts=any(spec.has_layout for spec in specs.values()),
             elementwise=options.get("elementwise", False),

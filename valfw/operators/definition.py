@@ -19,6 +19,7 @@ from valfw.operators.reference import Reference
 from valfw.operators.values import Numbers
 
 F = TypeVar("F", bound=Callable[..., Any])
+_FUNCTIONS = ("infer", "unspecified", "bound", "check", "backward")
 
 
 def operator(name: str, **options: Unpack[OperatorOptions]) -> Callable[[F], F]:
@@ -53,7 +54,7 @@ def define(
         if option not in OperatorOptions.__annotations__:
             hint = suggest(option, OperatorOptions.__annotations__)
             raise ValueError(f"unknown option {option!r}{hint}")
-        if option in ("infer", "unspecified", "bound", "check") and not callable(value):
+        if option in _FUNCTIONS and not callable(value):
             raise ValueError(f"{option} is a function, not {value!r:.60}")
     declaration = Declaration(name, parameters, OperatorOptions(**given))  # type: ignore[typeddict-item]
     code = getattr(inspect.unwrap(reference), "__code__", None)
@@ -80,6 +81,7 @@ def define(
         wraps=options.get("wraps", False),
         framework=framework,
         differentiable=declaration.differentiable,
+        backward=options.get("backward"),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from valfw.model.patterns import Pattern
@@ -19,10 +20,12 @@ def gradient_name(tensor: str) -> str:
 
 def why_no_gradient(operator: Operator) -> str:
     signature = operator.signature
-    if operator.framework != "torch":
-        return f"gradients need a PyTorch reference, and that of {operator.name} is NumPy's"
-    if signature.mutates or operator.unspecified or operator.check or operator.forward:
-        return "gradients need an operator without mutates=, unspecified= and check="
+    if operator.framework != "torch" and not operator.backward:
+        return f"gradients need a PyTorch reference or backward=, and {operator.name} has neither"
+    if signature.mutates or operator.check or operator.forward:
+        return "gradients need an operator without mutates= and check="
+    if operator.unspecified and not operator.backward:
+        return "the gradients of an operator with unspecified= need backward="
     if clash := {*map(gradient_name, signature.tensors)} & {
         *signature.tensors,
         *signature.attributes,
@@ -37,17 +40,29 @@ def gradient_of(forward: Operator) -> Operator:
         raise ValueError(why)
     signature = _signature(forward)
     incoming = {gradient_name(name): Numbers(cautious=True) for name in forward.signature.outputs}
-    reference = forward.reference.like(by_autograd(forward.reference.function, forward), signature)
+    backward = forward.backward or by_autograd(forward.reference.function, forward)
     return Operator(
         signature,
-        reference,
+        forward.reference.like(backward, signature),
         forward.parameters,
         incoming | forward.values,
         ranges={},
+        unspecified=_where_nan(backward) if forward.unspecified else None,
         framework=forward.framework,
         forward=forward,
         examples=forward.examples,
     )
+
+
+def _where_nan(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """Where a result is unspecified, the formula for its gradients has no value either."""
+
+    def unspecified(*tensors: Any, **attributes: Any) -> tuple[Any, ...]:
+        returned = backward(*tensors, **attributes)
+        gradients = returned if isinstance(returned, tuple) else (returned,)
+        return tuple(None if gradient is None else np.isnan(gradient) for gradient in gradients)
+
+    return unspecified
 
 
 def _signature(operator: Operator) -> Signature:

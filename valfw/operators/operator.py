@@ -37,6 +37,8 @@ class Operator:
     framework: str = "numpy"
     # The inputs that have a gradient.
     differentiable: tuple[str, ...] = ()
+    # The reference for those gradients. Without one, autograd derives it.
+    backward: Code | None = None
     # The operator whose gradients this one gives.
     forward: "Operator | None" = None
     # What `valfw.check` was given.

@@ -18,8 +18,11 @@ class OperatorOptions(TypedDict, total=False):
     optional: Iterable[str]
     mutates: Iterable[str]
     differentiable: Iterable[str]
+    backward: Code
     layouts: Iterable[str]
     infer: Code
+    # Attributes that only the kernels which name them get
+    opt_in: Iterable[str]
     # Which rows are valid
     where: Where
     rules: Mapping[str, Where]

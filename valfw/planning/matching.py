@@ -51,7 +51,8 @@ class Matcher:
         present = [kernel for kernel in kernels.values() if kernel]
         # Rows that agree in these columns get the same verdicts.
         self._deciding = ["dtype", *(c for c in test.dataset.columns if kind_of(c) in _DECIDING)]
-        if any(kernel.dtypes.keys() & self._signature.outputs for kernel in present):
+        by_output = any(kernel.dtypes.keys() & self._signature.outputs for kernel in present)
+        if by_output or self._signature.opt_in:
             self._deciding += self._signature.attributes
         if any(kernel.where for kernel in present) or "valid" in test.dataset.columns:
             self._deciding += test.dataset.columns
@@ -178,6 +179,9 @@ def takes(kernel: Capabilities, binding: Binding, infer: Infer) -> bool:
     if (binding.inplace and not kernel.inplace) or not binding.meets(kernel.where):
         return False
     if signature.has_layouts and binding.layout not in kernel.layouts:
+        return False
+    unknown = (name for name in signature.opt_in if name not in kernel.opted_in)
+    if any(binding.attributes[name] != signature.attributes[name].default for name in unknown):
         return False
     present = [*binding.inputs, *binding.outputs]
     if any(binding.memory(n) not in forms for n, forms in kernel.memory.items() if n in present):

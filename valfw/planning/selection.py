@@ -55,6 +55,6 @@ def _resolved(paths: list[Path], settings: Settings, catalog: Catalog) -> list[P
         found.append(locate.generated_suite(path.stem) if hidden else path)
         backward = path.stem + GRADIENT_SUFFIX
         offered = any(backward in backend.kernels for backend in catalog.backends.values())
-        if offered and found[-1].parent == locate.GENERATED:
+        if offered and path.parent in (locate.GENERATED, locate.BUILTIN_SUITES):
             found.append(locate.generated_suite(backward))
     return found

@@ -180,7 +180,7 @@ class SuiteReader:
             return
         backward = keys.operator + GRADIENT_SUFFIX
         if backward not in self._catalog.operators:
-            cause = "they need a PyTorch reference, without mutates=, unspecified= and check="
+            cause = "they need a PyTorch reference or backward=, and no mutates= or check="
             raise SpecError(location, f"{keys.operator} has no gradients: {cause}")
         keys = msgspec.structs.replace(keys, operator=backward)
         yield self._test((*names, "grad"), keys, dataset, location)
