@@ -6,7 +6,7 @@ import numpy as np
 
 from valfw import numbers, operator
 from valfw.names import FLOATS
-from valfw.operators.builtin.rules import AXES, AXIS
+from valfw.operators.builtin.rules import AXES, EPSILON
 
 
 @operator(
@@ -23,28 +23,8 @@ def l2_normalize(x: Any, *, axes: tuple[int, ...], epsilon: float = 1e-4) -> Any
     return x / np.sqrt(np.maximum(np.sum(x * x, axis=axes, keepdims=True), epsilon))
 
 
-def _softmax_unspecified(x: Any, *, axis: int) -> Any:
-    masked = x == -np.inf
-    whole = (x == np.inf).any(axis, keepdims=True) | masked.all(axis, keepdims=True)
-    return whole | masked & np.isnan(x).any(axis, keepdims=True)
-
-
-@operator(
-    "softmax",
-    shapes={"x": "...", "out": "..."},
-    dtypes={"x": FLOATS, "out": "x"},
-    values={"x": numbers(usual=(-4, 4), span=1)},
-    rules={"axis": AXIS},
-    ulp={"f32": 17, "f64": 15},
-    unspecified=_softmax_unspecified,
-)
-def softmax(x: Any, *, axis: int = -1) -> Any:
-    """exp(x - max) over its sum along `axis`. -inf gives 0, and NaN spreads through its slice.
-
-    A slice that is all -inf, or holds +inf, is unspecified. So is a -inf beside a NaN.
-    """
-    powers = np.exp(x - np.max(x, axis=axis, keepdims=True, initial=-np.inf))
-    return powers / np.sum(powers, axis=axis, keepdims=True)
+# Kernels fold the weight into the scale, which is the same only for ordinary weights.
+PARAMETER = numbers(finite=True)
 
 
 def _layer_norm_unspecified(x: Any, weight: Any, bias: Any, *, epsilon: float) -> Any:
@@ -55,12 +35,11 @@ def _layer_norm_unspecified(x: Any, weight: Any, bias: Any, *, epsilon: float) -
     "layer_norm",
     shapes={"x": "... N", "weight": "N", "bias": "N", "out": "... N"},
     dtypes={"x": FLOATS, "weight": "x", "bias": "x", "out": "x"},
-    # Kernels fold the weight into the scale, which is the same only for ordinary weights.
-    values={"x": numbers(), "weight": numbers(finite=True), "bias": numbers(finite=True)},
+    values={"x": numbers(), "weight": PARAMETER, "bias": PARAMETER},
     rules={
         "rank": "x.ndim >= 1",
         "parameter_shape": "weight.shape == bias.shape == x.shape[-1:]",
-        "epsilon": "0 <= epsilon < inf",
+        "epsilon": EPSILON,
     },
     unspecified=_layer_norm_unspecified,
 )
@@ -69,3 +48,46 @@ def layer_norm(x: Any, weight: Any, bias: Any, *, epsilon: float = 1e-5) -> Any:
     centred = x - np.mean(x, axis=-1, keepdims=True)
     variance = np.mean(centred * centred, axis=-1, keepdims=True)
     return centred / np.sqrt(variance + epsilon) * weight + bias
+
+
+_RMS_VALUES = {"x": numbers(), "weight": PARAMETER, "epsilon": [0.5], "weight_offset": [1.0]}
+_RMS_RULES = {
+    "rank": "x.ndim >= 1",
+    "parameter_shape": "weight.shape == x.shape[-1:]",
+    "epsilon": EPSILON,
+    "weight_offset": "-inf < weight_offset < inf",
+}
+
+
+@operator(
+    "rms_norm",
+    shapes={"x": "... N", "weight": "N", "out": "... N"},
+    dtypes={"x": FLOATS, "weight": "x", "out": "x"},
+    values=_RMS_VALUES,
+    optional=["weight"],
+    rules=_RMS_RULES,
+)
+def rms_norm(x: Any, weight: Any, *, epsilon: float = 1e-6, weight_offset: float = 0.0) -> Any:
+    """x / sqrt(mean of x^2 + epsilon) * (weight + weight_offset) over the last axis.
+
+    Without a weight there is no offset either.
+    """
+    normalized = x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + epsilon)
+    return normalized if weight is None else normalized * (weight + weight_offset)
+
+
+@operator(
+    "add_rms_norm",
+    shapes={"x": "... N", "residual": "... N", "weight": "N"},
+    dtypes={"x": FLOATS, "residual": "x", "weight": "x"},
+    values={**_RMS_VALUES, "residual": numbers()},
+    optional=["weight"],
+    mutates=["x", "residual"],
+    rules={**_RMS_RULES, "residual_shape": "residual.shape == x.shape"},
+)
+def add_rms_norm(
+    x: Any, residual: Any, weight: Any, *, epsilon: float = 1e-6, weight_offset: float = 0.0
+) -> None:
+    """Overwrites `residual` with x + residual, and x with the rms_norm of that sum."""
+    residual[...] = x + residual
+    x[...] = rms_norm(residual, weight, epsilon=epsilon, weight_offset=weight_offset)

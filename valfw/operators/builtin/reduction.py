@@ -1,4 +1,4 @@
-"""Sums, products of matrices, and argmax."""
+"""Reductions and scans along axes, and products of matrices."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from valfw import TensorInfo, numbers, operator
 from valfw.names import FLOATS, NUMBERS
-from valfw.operators.builtin.rules import AXES, AXIS
+from valfw.operators.builtin.rules import AXES, AXIS, Define
 from valfw.tensors.dtypes import is_float
 
 
@@ -14,10 +14,14 @@ def _accumulator(x: TensorInfo) -> Any:
     return x.dtype if is_float(x.dtype) else "i32"
 
 
-def _summed(x: TensorInfo, *, axes: tuple[int, ...], keepdims: bool) -> TensorInfo:
+def _reduced(x: TensorInfo, *, axes: tuple[int, ...], keepdims: bool) -> TensorInfo:
     gone = {axis % x.ndim for axis in axes}
     shape = [1 if i in gone else n for i, n in enumerate(x.shape) if keepdims or i not in gone]
-    return TensorInfo(shape, _accumulator(x))
+    return TensorInfo(shape, x.dtype)
+
+
+def _summed(x: TensorInfo, *, axes: tuple[int, ...], keepdims: bool) -> TensorInfo:
+    return TensorInfo(_reduced(x, axes=axes, keepdims=keepdims).shape, _accumulator(x))
 
 
 @operator(
@@ -35,22 +39,55 @@ def reduce_sum(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
     return total if is_float(x.dtype) else total.astype(np.int32)
 
 
-def _places(x: TensorInfo, *, axis: int) -> TensorInfo:
-    return TensorInfo(_summed(x, axes=(axis,), keepdims=False).shape, "i64")
+def _statistic(name: str, dtypes: tuple[str, ...], span: float, exact: bool) -> Define:
+    """Libraries disagree on that of no elements, so it is refused."""
+    return operator(
+        name,
+        shapes={"x": "..."},
+        dtypes=dtypes,
+        values={"x": numbers(span=span)},
+        rules={"axes": AXES, "empty_axis": "all(x.shape[axis] > 0 for axis in axes)"},
+        infer=_reduced,
+        exact=exact,
+    )
+
+
+@_statistic("reduce_mean", FLOATS, span=0.75, exact=False)
+def reduce_mean(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
+    """The mean over `axes`, none of which is empty."""
+    return np.mean(x, axis=axes, keepdims=keepdims)
+
+
+@_statistic("reduce_max", NUMBERS, span=1, exact=True)
+def reduce_max(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
+    """The maximum over `axes`, none of which is empty. NaN wins, and either zero will do."""
+    return np.max(x, axis=axes, keepdims=keepdims)
+
+
+@_statistic("reduce_min", NUMBERS, span=1, exact=True)
+def reduce_min(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
+    """The minimum over `axes`, none of which is empty. NaN wins, and either zero will do."""
+    return np.min(x, axis=axes, keepdims=keepdims)
 
 
 @operator(
-    "argmax",
-    shapes={"x": "..."},
-    dtypes=NUMBERS,
-    values={"x": numbers(span=1)},
-    rules={"axis": AXIS, "empty_axis": "x.shape[axis] > 0"},
-    infer=_places,
-    exact=True,
+    "cumsum",
+    shapes={"x": "...", "out": "..."},
+    dtypes={"x": [*FLOATS, "i32", "i64", "u32", "u64"], "out": "x"},
+    values={"x": numbers(span=0.75)},
+    rules={"axis": AXIS},
+    wraps=True,
 )
-def argmax(x: Any, *, axis: int = -1) -> Any:
-    """The index of the first maximum along `axis`, as i64. NaN is the largest."""
-    return np.argmax(x, axis=axis).astype(np.int64)
+def cumsum(x: Any, *, axis: int = -1, exclusive: bool = False, reverse: bool = False) -> Any:
+    """Running sums along `axis`, from its end if `reverse`. Integers wrap.
+
+    Each includes the element at its own place, unless `exclusive`.
+    """
+    step = -1 if reverse else 1
+    terms = np.moveaxis(x, axis, 0)[::step]
+    if exclusive:
+        terms = np.concatenate([np.zeros_like(terms[:1]), terms[:-1]])
+    return np.moveaxis(np.cumsum(terms, axis=0, dtype=x.dtype)[::step], 0, axis)
 
 
 def _product(a: TensorInfo, b: TensorInfo) -> TensorInfo:
