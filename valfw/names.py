@@ -1,32 +1,33 @@
 """The vocabulary of suites and backends. It needs no NumPy, so collection does not either."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from valfw.dtype_table import TABLE
 from valfw.errors import suggest
 
-NUMPY_NAMES = {
-    "f16": "float16",
-    "bf16": "bfloat16",
-    "f32": "float32",
-    "f64": "float64",
-    "i8": "int8",
-    "i16": "int16",
-    "i32": "int32",
-    "i64": "int64",
-    "u8": "uint8",
-    "u16": "uint16",
-    "u32": "uint32",
-    "u64": "uint64",
-    "bool": "bool",
-}
-DTYPES = tuple(NUMPY_NAMES)
-FLOATS = ("f16", "bf16", "f32", "f64")
-INTEGERS = ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64")
+
+def _dtypes(kind: str, bits: Collection[int] = range(65)) -> tuple[str, ...]:
+    return tuple(name for name, facts in TABLE.items() if facts.kind == kind and facts.bits in bits)
+
+
+DTYPES = tuple(TABLE)
+# Those that kernels compute in. Operators take the smaller ones only where they say so.
+FLOATS = _dtypes("float", (16, 32, 64))
+INTEGERS = _dtypes("integer", (8, 16, 32, 64))
 NUMBERS = (*FLOATS, *INTEGERS)
-_ALIASES = {long: short for short, long in NUMPY_NAMES.items()} | {
+SMALL_FLOATS = _dtypes("float", (4, 8))
+# Two to a byte.
+PACKED = (*_dtypes("float", [4]), *_dtypes("integer", [4]))
+QUANTISED = _dtypes("quantised")
+# NumPy's and ml_dtypes' names, and those of torch that differ.
+DTYPE_ALIASES = {facts.numpy: name for name, facts in TABLE.items() if name not in QUANTISED} | {
     "half": "f16",
     "single": "f32",
     "double": "f64",
+    "float4_e2m1fn_x2": "f4e2m1",
+    "quint8": "qu8",
+    "qint8": "qi8",
+    "qint32": "qi32",
 }
 
 LAYOUTS = ("NCHW", "NHWC")
@@ -101,8 +102,8 @@ def choose(kind: str, value: object, choices: Iterable[str]) -> str:
 def dtype_name(value: object) -> str:
     """valfw's name for a dtype given by its own name or NumPy's. Raises ValueError."""
     text = str(value).strip().lower().removeprefix("torch.")
-    if text in NUMPY_NAMES:
+    if text in TABLE:
         return text
-    if text in _ALIASES:
-        return _ALIASES[text]
-    raise ValueError(f"unknown dtype {value!r}{suggest(value, (*DTYPES, *_ALIASES))}")
+    if text in DTYPE_ALIASES:
+        return DTYPE_ALIASES[text]
+    raise ValueError(f"unknown dtype {value!r}{suggest(value, (*DTYPES, *DTYPE_ALIASES))}")

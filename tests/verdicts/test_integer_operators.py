@@ -5,7 +5,8 @@ import pytest
 
 import valfw
 from valfw.errors import BadRow
-from valfw.names import INTEGERS, NUMPY_NAMES, VARIED_FILLS
+from valfw.names import INTEGERS, VARIED_FILLS
+from valfw.tensors.dtypes import BY_NAME
 
 BYTES = {"shape": [16, 33], "dtype": "i8"}
 
@@ -34,7 +35,7 @@ def test_varied_fills_reach_the_limits_and_every_bit(judge, dtype):
 
     for fill in VARIED_FILLS:
         assert judge(reference, kernel, BYTES | {"dtype": dtype, "fill": fill}).status == "passed"
-    limits = np.iinfo(NUMPY_NAMES[dtype])
+    limits = np.iinfo(BY_NAME[dtype])
     for values in map(np.concatenate, zip(*seen, strict=True)):
         assert (values.min(), values.max()) == (limits.min, limits.max)
         # Not by the limits or the sign alone: each bit differs from the next somewhere.

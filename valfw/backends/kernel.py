@@ -13,7 +13,7 @@ from valfw.model.catalog import Capabilities
 from valfw.model.declared import Declared
 from valfw.model.signature import Signature
 from valfw.model.tolerance import Allowance, read_allowance
-from valfw.names import GRADIENT_SUFFIX, LAYOUTS, MEMORY_FORMS, choose, dtype_name
+from valfw.names import GRADIENT_SUFFIX, LAYOUTS, MEMORY_FORMS, QUANTISED, choose, dtype_name
 from valfw.operators.declaration import read_conditions
 from valfw.operators.gradient import by_autograd, gradient_of
 from valfw.operators.operator import Operator
@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     precision: Literal["strict", "fast"]
     matmul_inputs: Literal["tf32", "bf16", "f16"]
     accumulator: Literal["f16", "bf16"] | int
+    requantize: Literal["float", "fixed_point"]
     deterministic: bool
     flush_to_zero: bool
     finite_only: bool
@@ -76,7 +77,7 @@ def declare(
     for name in options:
         if name not in Options.__annotations__:
             raise ValueError(f"unknown option {name!r}{suggest(name, Options.__annotations__)}")
-    opted_in = tuple(name for name in signature.opt_in if name in _parameter_names(code))
+    opted_in = _opted_in(signature, code, options)
     keywords = [*signature.keywords, *opted_in]
     tensors = signature.inputs if returns else signature.tensors
     _require_fit("it", code, tensors, keywords)
@@ -167,6 +168,17 @@ def as_function(code: Code) -> Code:
     return apply
 
 
+def _opted_in(signature: Signature, code: Code, options: Options) -> tuple[str, ...]:
+    """The further keywords that it names. To list a quantised dtype is to ask for `quant`."""
+    named = set(_parameter_names(code))
+    dtypes = _by_tensor(options.get("dtypes"), [signature.lead], signature, _dtype)
+    if any(dtype in QUANTISED for of_tensor in dtypes.values() for dtype in of_tensor):
+        named.add("quant")
+    taken = {*signature.attributes, *signature.tensors}
+    offered = [*signature.opt_in, *(name for name in ("quant", "packed") if name not in taken)]
+    return tuple(name for name in offered if name in named)
+
+
 def _declared(options: Options) -> Declared:
     rounding, accumulator = options.get("matmul_inputs"), options.get("accumulator")
     if type(accumulator) is int and not 1 <= accumulator <= 52:
@@ -178,6 +190,7 @@ def _declared(options: Options) -> Declared:
         bool(options.get("flush_to_zero")),
         rounding and choose("matmul_inputs", rounding, ("tf32", "bf16", "f16")),
         choose("accumulator", as_row_value(accumulator), ("f16", "bf16")) if named else accumulator,
+        choose("requantize", options.get("requantize") or "float", ("float", "fixed_point")),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from valfw.bounds.precision import Precision
 from valfw.errors import Untracked
-from valfw.tensors.dtypes import Array, DType, format_of, is_float, round_to
+from valfw.tensors.dtypes import Array, DType, format_of, is_float, round_to, width
 
 LARGEST = float(np.finfo(np.float64).max)
 
@@ -174,7 +174,7 @@ def hull(value: Array, candidates: Iterable[Array]) -> tuple[Array, Array]:
 def as_operand(x: Interval, precision: Precision) -> Interval:
     """In float arithmetic, an integer that is too long for the working type is rounded."""
     floats = x.floats()
-    if is_float(x.value.dtype) or x.value.itemsize < 4:
+    if is_float(x.value.dtype) or width(x.value.dtype) < 32:
         return floats
     longest = 2 / precision.format.eps
     inexact = np.maximum(np.abs(floats.low), np.abs(floats.high)) > longest
@@ -187,7 +187,7 @@ def as_operand(x: Interval, precision: Precision) -> Interval:
 
 def maybe_rounded(x: Interval, dtype: DType) -> Interval:
     """A kernel may have rounded it to `dtype`, or not. Doing so again adds nothing."""
-    if not is_float(x.value.dtype) or dtype.itemsize == 8:
+    if not is_float(x.value.dtype) or width(dtype) == 64:
         return x
     if x.whole is not None and x.whole <= 2 / format_of(dtype).eps:
         return x

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valfw.errors import Untracked, users_line
-from valfw.tensors.dtypes import Array, is_float
+from valfw.tensors.dtypes import Array, is_float, width
 
 
 class Wrap(NamedTuple):
@@ -64,7 +64,7 @@ def note_narrowing(overflows: bool) -> None:
 
 def note_wrap(value: Array, in_floats: Any) -> None:
     """`in_floats` is the same integer result, computed in float64."""
-    bits, notes = 8 * value.itemsize, NOTES.get(Notes())
+    bits, notes = width(value.dtype), NOTES.get(Notes())
     if notes.wrap and notes.wrap.bits <= bits:
         return
     if (np.abs(in_floats - value.astype(np.float64)) > 2.0 ** (bits - 1)).any():

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from valfw.model.declared import Declared
-from valfw.tensors.dtypes import BY_NAME, DType, Format, format_of, is_float
+from valfw.tensors.dtypes import BY_NAME, DType, Format, format_of, is_float, width
 
 # ULPs of the working type, as (f32, f64). They are the OpenCL conformance suite's, but for f32
 # log and tanh, where NumPy and ONNX Runtime are above them, and the f64 division, which a kernel
@@ -49,6 +49,8 @@ class Precision(NamedTuple):
     narrow: DType | None = None
     # Sums are kept in this, in place of the working type: "f16", "bf16" or so many fraction bits.
     accumulator: str | int | None = None
+    # Quantised results are rounded twice: by a fixed-point multiplier, and by a shift.
+    fixed_point: bool = False
     # It runs on hardware whose adders round to nearest, though matrix units may truncate.
     nearest: bool = False
     # A sum that meets both infinities may give anything.
@@ -59,11 +61,11 @@ class Precision(NamedTuple):
     @classmethod
     def of(cls, dtypes: Collection[DType], declared: Declared = Declared()) -> "Precision":  # noqa: B008
         """That of a kernel whose tensors have these dtypes."""
-        widths = {dtype.itemsize for dtype in dtypes if is_float(dtype)}
+        widths = {width(dtype) for dtype in dtypes if is_float(dtype)}
         fast = declared.precision == "fast"
         sixteen = [BY_NAME[name] for name in ("bf16", "f16") if BY_NAME[name] in dtypes]
         return cls(
-            double=widths == {8},
+            double=widths == {64},
             flush_to_zero=declared.flush_to_zero or fast,
             matmul_inputs=declared.matmul_inputs,
             half=BY_NAME["f16"] in dtypes,
@@ -71,6 +73,7 @@ class Precision(NamedTuple):
             fast=fast,
             narrow=sixteen[0] if fast and sixteen else None,
             accumulator=declared.accumulator,
+            fixed_point=declared.requantize == "fixed_point",
         )
 
     @property
@@ -95,7 +98,7 @@ class Precision(NamedTuple):
 
     def within(self, dtype: DType) -> "Precision":
         """The arithmetic of a step whose result the reference holds in the float type `dtype`."""
-        if not is_float(dtype) or dtype.itemsize >= (8 if self.double else 4):
+        if not is_float(dtype) or width(dtype) >= width(self.dtype):
             return self
         return self._replace(double=False, coarser=format_of(dtype))
 

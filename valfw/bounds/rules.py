@@ -14,7 +14,7 @@ from valfw.bounds.interval import Interval, maybe_rounded, real
 from valfw.bounds.notes import note_narrowing, note_sum
 from valfw.bounds.precision import Precision
 from valfw.bounds.sampling import Sampler
-from valfw.tensors.dtypes import Array, DType, format_of, is_float
+from valfw.tensors.dtypes import Array, DType, format_of, is_float, may_flush, width
 
 Reduce = Callable[[Array], Array]
 
@@ -66,12 +66,12 @@ class Rules(ABC):
 class WorstCase(Rules):
     def input(self, array: Array, dtype: DType) -> Interval:
         x = interval.exactly(array)
-        if self.precision.flush_to_zero and is_float(dtype):
+        if self.precision.flush_to_zero and may_flush(dtype):
             subnormal = (np.abs(array) < format_of(dtype).normal) & (array != 0)
             if subnormal.any():
                 zero = np.where(subnormal, array * 0, array)
                 x = Interval(array, np.minimum(array, zero), np.maximum(array, zero))
-        return self._held(x) if dtype.itemsize > 2 else x
+        return self._held(x) if width(dtype) > 16 else x
 
     def constant(self, value: Any) -> Interval:
         return self._held(interval.constant(value, self.precision))
@@ -134,7 +134,7 @@ class Sampled(Rules):
         self._sampler = sampler
 
     def input(self, array: Array, dtype: DType) -> Interval:
-        wide = is_float(dtype) and dtype.itemsize > 2
+        wide = is_float(dtype) and width(dtype) > 16
         return _point(self._sampler.stored(array, self.precision.narrow) if wide else array)
 
     def constant(self, value: Any) -> Interval:

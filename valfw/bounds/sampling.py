@@ -11,7 +11,7 @@ from typing import Any
 
 from valfw.bounds.arrays import Arrays
 from valfw.bounds.precision import EXPONENTIALS, MATMUL_FORMATS, Precision
-from valfw.tensors.dtypes import BY_NAME, DType, format_of
+from valfw.tensors.dtypes import BY_NAME, DType, format_of, width
 
 # Hardware may truncate each of so many additions in a row. A longer sum is taken to round to
 # nearest or to go in blocks, and a matrix unit truncates once for every few terms at the most.
@@ -77,7 +77,7 @@ class Sampler:
 
     def stored(self, value: Any, dtype: DType | None) -> Any:
         """A value that may have been rounded to `dtype`. One that it holds exactly stays."""
-        if dtype is None or dtype.itemsize == 8:
+        if dtype is None or width(dtype) == 64:
             return value
         error = self.arrays.rounded(value, dtype) - value
         if not value.ndim:  # it is shared by all that follows, so its true error matters

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from valfw.names import dtype_name
+from valfw.names import PACKED, QUANTISED, dtype_name
 from valfw.tensors.example import Example
 
 _NAMES = ("x", "y", "z")
@@ -71,9 +71,13 @@ def is_tensor(value: Any) -> bool:
 def example_of(name: str, tensor: Any) -> Example:
     """A copy, so that no kernel can change the caller's. Raises ValueError."""
     try:
-        dtype_name(tensor.dtype)
+        dtype = dtype_name(tensor.dtype)
     except ValueError as error:
         raise ValueError(f"{name} has an {error}") from None
+    if is_torch(tensor) and dtype in (*PACKED, *QUANTISED):
+        raise ValueError(
+            f"{name} is {tensor.dtype}; give its bytes, and decode them in the reference"
+        )
     if not is_torch(tensor):
         strides = tuple(stride // tensor.itemsize for stride in tensor.strides)
         return Example(np.array(tensor, order="C", subok=False), strides)

@@ -98,7 +98,7 @@ def _with_attributes(operator: Operator, call: Call, options: OperatorOptions) -
         attributes[name] = structs.replace(attributes[name], default=value, required=False)
     if missing := [name for name, attribute in attributes.items() if attribute.required]:
         raise ValueError(f"{operator.name} needs attributes={{{missing[0]!r}: ...}}")
-    return replace(operator, signature=structs.replace(signature, attributes=attributes))
+    return replace(operator, signature=structs.replace(signature, attributes=attributes, opt_in=()))
 
 
 def _defined(

@@ -8,7 +8,7 @@ import numpy as np
 
 from valfw.bounds.ranges import Range
 from valfw.model.tolerance import Allowance
-from valfw.tensors.dtypes import Array, DType, format_of, is_float, round_to, ulp
+from valfw.tensors.dtypes import Array, DType, format_of, integer_range, is_float, round_to, ulp
 from valfw.tensors.integers import distance, saturated, widened_by
 
 
@@ -151,5 +151,4 @@ class ExpectedIntegers(Expected):
 
     @property
     def _ends(self) -> Array:
-        limits = np.iinfo(self.dtype)
-        return np.array([limits.min, limits.max], self.dtype)
+        return np.array(integer_range(self.dtype), self.dtype)

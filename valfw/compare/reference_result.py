@@ -15,6 +15,7 @@ from valfw.bounds.ranges import Range, around
 from valfw.compare.batches import formula_for
 from valfw.compare.expected import Expected, ExpectedIntegers
 from valfw.compare.judge import BLOCK, LARGE, weakness
+from valfw.compare.small_floats import ExpectedSmallFloats
 from valfw.compare.spread import Spread
 from valfw.errors import BadRow, Untracked, raised
 from valfw.model.case import Weakness
@@ -22,7 +23,18 @@ from valfw.model.tolerance import Allowance, Tolerance
 from valfw.operators.operator import Operator
 from valfw.operators.reference import Attributes, Formula
 from valfw.operators.values import Limits
-from valfw.tensors.dtypes import Array, DType, Tensors, format_of, is_float, name_of, same_bits
+from valfw.tensors.dtypes import (
+    Array,
+    DType,
+    Tensors,
+    facts_of,
+    format_of,
+    is_float,
+    is_small_float,
+    may_flush,
+    name_of,
+    same_bits,
+)
 from valfw.tensors.randomness import look_random
 
 
@@ -96,15 +108,18 @@ class ReferenceResult:
         exact = operator.exact or (operator.wraps and precision.integers)
         has_range = auto and (operator.bound or not exact)
         explicit = tolerance if isinstance(tolerance, Allowance) else None
-        return (Expected if is_float(dtype) else ExpectedIntegers)(
+        flushes = precision.flush_to_zero and may_flush(dtype)
+        return _kind_of_expected(dtype)(
             self.results[name],
             dtype,
             range=partial(self._range, name, precision) if has_range else None,
             range_is_dear=not self.blockwise,
             allowance=added if auto else explicit,
             least_ulp=operator.ulp.get(name_of(dtype), 0.0) if auto else 0.0,
-            signed_zero=operator.signed_zero and not precision.flush_to_zero,
-            flush_to_zero=precision.flush_to_zero,
+            signed_zero=operator.signed_zero
+            and facts_of(dtype).negative_zero
+            and not precision.flush_to_zero,
+            flush_to_zero=flushes,
             unspecified=partial(self._unspecified, name) if operator.unspecified else None,
             within=self._within.get(name),
             memo=self._memos[name, dtype, tolerance, precision, added],
@@ -137,7 +152,7 @@ class ReferenceResult:
         """The result when subnormal inputs are read as zero."""
 
         def flush(array: Array) -> Array:
-            if not is_float(array.dtype):
+            if not may_flush(array.dtype):
                 return array
             subnormal = np.abs(array) < format_of(array.dtype).normal
             return np.where(subnormal, array * 0, array).astype(array.dtype)
@@ -251,6 +266,12 @@ class ReferenceResult:
             return self.operator.for_each_result(code, inputs, self.attributes)
         except Exception as error:
             raise BadRow(f"{option}= failed: {raised(error)}") from error
+
+
+def _kind_of_expected(dtype: DType) -> type[Expected]:
+    if is_small_float(dtype):
+        return ExpectedSmallFloats
+    return Expected if is_float(dtype) else ExpectedIntegers
 
 
 def _agree(some: Array, other: Array) -> bool:

@@ -9,11 +9,16 @@ from valfw.bounds.precision import Precision
 from valfw.bounds.sampling import Sampler
 from valfw.model.failure import Scope
 from valfw.operators.reference import Formula
-from valfw.tensors.dtypes import DType, Tensors, format_of, is_float
+from valfw.tensors.dtypes import DType, Tensors, format_of, is_float, is_small_float
 
 RUN = 32
 # One number for each group of elements, by the kind of group. Arrays are the formula's kind.
 Scores = dict[Scope, Any]
+
+
+def is_sampled(dtype: DType) -> bool:
+    """The last rounding of a small float hides all others, so its worst case is tight enough."""
+    return is_float(dtype) and not is_small_float(dtype)
 
 
 class Moments(NamedTuple):
@@ -77,7 +82,7 @@ class Spread:
         self.errors = {
             name: Errors(arrays, arrays.put(results[name]), dtype)
             for name, dtype in dtypes.items()
-            if is_float(dtype) and results[name].size
+            if is_sampled(dtype) and results[name].size
         }
         self._count = 0
         self._sums: dict[str, Scores] = {name: {} for name in self.errors}

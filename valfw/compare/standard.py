@@ -1,20 +1,23 @@
 """What the results of one case are held to: the worst case, and under `auto` the typical error."""
 
+import pickle
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from valfw.bounds.precision import Precision
+from valfw.compare import quantised
 from valfw.compare.expected import Expected
 from valfw.compare.judge import BLOCK, judge
 from valfw.compare.reference_result import ReferenceResult
-from valfw.compare.spread import Spread
+from valfw.compare.spread import Spread, is_sampled
 from valfw.compare.typical import STAGES, TypicalError
 from valfw.model.failure import Excess
 from valfw.model.tolerance import Allowance, Tolerance, Tolerances, tolerance_for
-from valfw.tensors.dtypes import Array, DType, bits, is_float, name_of
+from valfw.tensors.dtypes import BY_NAME, Array, DType, bits, is_float, name_of
+from valfw.tensors.info import TensorInfo
 
 # A case with more elements is replayed first. If one replay computes more than `_HEAVY` elements,
 # the typical error alone judges it: the worst case would take minutes, and is far wider.
@@ -36,6 +39,8 @@ class Comparison(NamedTuple):
     excess: Excess | None = None
     # Only so many elements, the first ones, were looked at.
     sample_size: int | None = None
+    # Each element passes, but their errors lean one way.
+    biased: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,16 +53,42 @@ class Standard:
     precision: Precision
     # With fewer, a result that is not cleared by then counts as wrong.
     most_replays: int = STAGES[-1]
+    # The quantised tensors, inputs too.
+    quantised: Mapping[str, TensorInfo] = field(default_factory=dict)
+
+    def _dtype_name(self, name: str) -> str:
+        info = self.quantised.get(name)
+        return info.dtype_name if info else name_of(self.dtypes[name])
 
     def tolerance(self, name: str) -> Tolerance:
-        return tolerance_for(self.tolerances, name_of(self.dtypes[name]))
+        return tolerance_for(self.tolerances, self._dtype_name(name))
 
     def allowance(self, name: str) -> Allowance | None:
-        return self.allowances.get(name_of(self.dtypes[name]))
+        return self.allowances.get(self._dtype_name(name))
 
     def expected(self, reference: ReferenceResult, name: str) -> Expected:
+        if name in self.quantised:
+            return self._expected_steps(reference, name)
         dtype, tolerance = self.dtypes[name], self.tolerance(name)
         return reference.expected(name, dtype, tolerance, self.precision, self.allowance(name))
+
+    def _expected_steps(self, reference: ReferenceResult, name: str) -> Expected:
+        """A tolerance that is typed counts in steps."""
+        info, tolerance = self.quantised[name], self.tolerance(name)
+        assert info.quant
+        auto = tolerance == "auto"
+        real = reference.expected(name, BY_NAME["f32"], "auto" if auto else "exact", self.precision)
+        typed = tolerance if isinstance(tolerance, Allowance) else None
+        allowance = self.allowance(name) if auto else typed
+        key = info.dtype, allowance, pickle.dumps(info.quant)
+        if key not in real.memo:
+            inputs = [self.quantised[n] for n in reference.inputs if n in self.quantised]
+            margin = quantised.margin(info.quant, inputs, auto and self.precision.fixed_point)
+            real.memo[key] = quantised.expected_steps(
+                real, info.dtype, info.quant, margin, allowance
+            )
+        steps: Expected = real.memo[key]
+        return steps
 
     def compare(
         self, reference: ReferenceResult, name: str, got: Array, thorough: bool = True
@@ -76,6 +107,10 @@ class Standard:
         wrong, used = judge(got, expected, measure=thorough)
         if wrong is not None:
             wrong = self._unexcused(reference, name, got, wrong)
+        elif name in self.quantised and expected.allowance:
+            quant = self.quantised[name].quant
+            if quant and (wrong := quantised.biased(got, expected, quant)) is not None:
+                return Comparison(wrong, expected, biased=True)
         worst_case = Comparison(wrong, expected, used)
         if wrong is not None or not (sampled and thorough and self._is_loose(reference, used)):
             return worst_case
@@ -89,7 +124,7 @@ class Standard:
     def _may_sample(self, reference: ReferenceResult, expected: Expected) -> bool:
         derived = expected.range and not reference.operator.bound and not reference.untracked
         mismatch = expected.allowance and expected.allowance.mismatch
-        return bool(derived and not mismatch and is_float(expected.dtype))
+        return bool(derived and not mismatch and is_sampled(expected.dtype))
 
     def _is_loose(self, reference: ReferenceResult, used: float | None) -> bool:
         """Whether the worst case may have let through an error that is not typical."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from valfw.generation.attributes import AttributeRows
+from valfw.generation.quants import quant_columns
 from valfw.generation.rows import FEW, LONG, OUTER, PATHS, TAILS, THIN, Rows, distinct
 from valfw.generation.space import Measure, Space
 from valfw.generation.start import start_rows
@@ -11,7 +12,7 @@ from valfw.model.binding import Binding
 from valfw.model.case import Row
 from valfw.model.catalog import Capabilities
 from valfw.model.signature import Signature
-from valfw.names import FLOATS, LAYOUTS, VARIED_FILLS
+from valfw.names import FLOATS, LAYOUTS, QUANTISED, SMALL_FLOATS, VARIED_FILLS
 
 _FEW_FILLS = ("uniform", "special", "runs", "negative", "large_mean", "limits", "integers")
 _INTEGER_FILLS = ("special", "pairs", "magnitudes", "large_mean", "negative", "ties", "limits")
@@ -37,14 +38,26 @@ def generate(
     particular = {name: k for name, k in kernels.items() if _is_particular(signature, k)}
     tests: Tests = {}
     if not particular or particular.keys() != kernels.keys():
-        tests = _Suite(signature, None, measure).tests(nightly_seed)
+        tests = _Suite(signature, None, measure).tests(nightly_seed, _listed(signature, kernels))
     if particular:
         others = [name for name in kernels if name not in particular]
         tests = {name: {"backends": others, **test} for name, test in tests.items()}
     for name, kernel in particular.items():
-        own = _Suite(signature, kernel, measure).tests(nightly_seed)
+        own = _Suite(signature, kernel, measure).tests(
+            nightly_seed, _listed(signature, {name: kernel})
+        )
         tests[f"For {name}".replace(":", " ")] = {"backends": [name], "tests": own}
     return tests
+
+
+def _listed(signature: Signature, kernels: Mapping[str, Capabilities]) -> list[str]:
+    """The small floats and quantised dtypes that are tried because some kernel asks for them."""
+    lead, asked = signature.specs[signature.lead], set[str]()
+    for kernel in kernels.values():
+        unlisted = ("qu8", "qi8") if "quant" in kernel.opted_in else ()
+        asked.update(kernel.dtypes.get(signature.lead, unlisted))
+    further = lead.further_dtypes if lead.dtypes else (*SMALL_FLOATS, *QUANTISED)
+    return [dtype for dtype in further if dtype in asked]
 
 
 def _is_particular(signature: Signature, kernel: Capabilities) -> bool:
@@ -83,7 +96,7 @@ class _Suite:
         space = Space(signature, kernel.where if kernel else (), measure)
         lead = signature.specs[signature.lead].dtypes
         declared = self._declared.get(signature.lead, lead or FLOATS)
-        dtypes = [dtype for dtype in declared if not lead or dtype in lead]
+        dtypes = [dtype for dtype in declared if signature.specs[signature.lead].admits(dtype)]
         first, *others = sorted(dtypes or lead, key=lambda dtype: dtype != "f32")
         # A row without a dtype is run in each kernel's own, by `retype`.
         usual = self._typed(first) if kernel else {}
@@ -134,7 +147,7 @@ class _Suite:
         dtypes = {column: value for column, value in row.items() if column.endswith("dtype")}
         return self._rows.space.affordable(self._rows.plain | dtypes)
 
-    def tests(self, nightly_seed: int | None) -> Tests:
+    def tests(self, nightly_seed: int | None, listed_dtypes: Sequence[str]) -> Tests:
         rows, plain, attributes = self._rows, self._rows.plain, self._attributes
         in_place = ["inplace"] if self._signature.outputs else []
         value_row = rows.shaped(rows.deep, 3, 5, 67) if rows.deep is not plain else None
@@ -163,9 +176,32 @@ class _Suite:
                 attributes.for_values, fill=VARIED_FILLS if attributes.few else _FEW_FILLS
             ),
             **(self._channels_last(value_row) if self._signature.has_layouts else {}),
+            **self._in_listed(listed_dtypes, value_row, in_place),
             **({} if nightly_seed is None else self._nightly(nightly_seed, integers, in_place)),
         }
         return {name: test for name, test in tests.items() if "dataset" in test}
+
+    def _in_listed(self, dtypes: Sequence[str], value_row: Row, in_place: list[str]) -> Tests:
+        """The kernels for these dtypes share little with those for floats, so each gets all kinds."""
+        rows, attributes = self._rows, self._attributes
+        layouts = {"layout": LAYOUTS} if self._signature.has_layouts else {}
+
+        def typed(some: Iterable[Row | None]) -> list[Row]:
+            found = (row | self._typed(dtype) for row in distinct(some) for dtype in dtypes)
+            return [row for row in found if rows.space.broken(row) == []]
+
+        if not dtypes:
+            return {}
+        quantised = [row for row in typed([value_row, rows.wide()]) if row["dtype"] in QUANTISED]
+        quants = [row | quant for row in quantised for quant in quant_columns(rows.space.bind(row))]
+        long = rows.shaped(rows.plain, 3, LONG)
+        return {
+            "NarrowSizes": _test(typed([*self._essential(), *self._broadcasts()]), **layouts),
+            "NarrowAttributes": _test(typed(attributes.ordinary), **layouts),
+            "NarrowStrides": _test(typed([rows.deep]), ["memory", *in_place]),
+            "NarrowValues": _test(typed([value_row, long]), fill=(*VARIED_FILLS, "exhaustive")),
+            "Quantisation": _test(quants, fill=("uniform", "limits", "exhaustive"), **layouts),
+        }
 
     def _nightly(self, seed: int, integers: list[Row], in_place: list[str]) -> Tests:
         rows = self._rows

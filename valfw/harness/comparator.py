@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from valfw.bounds.precision import Precision
-from valfw.compare import diagnose, evidence
+from valfw.compare import diagnose, evidence, quantised
 from valfw.compare.expected import Expected
 from valfw.compare.reference_result import ReferenceResult
 from valfw.compare.standard import Comparison, Standard
@@ -22,6 +22,8 @@ from valfw.harness.user_checks import objection
 from valfw.model.case import Bound, Outcome, Weakness
 from valfw.model.failure import Failure, Remark, Why, WrongElements
 from valfw.tensors.dtypes import Array, Tensors, bits, is_float, widened
+from valfw.tensors.info import as_real
+from valfw.tensors.quant import Quant, dequantised
 
 Kind = Literal["wrong", "unwritten", "different", "touched"]
 
@@ -43,13 +45,19 @@ class Comparator:
         assert context.kernel
         self._context, self._kernel = context, context.kernel
         self._operator, self._binding = context.operator, description.binding
+        self._description = description
         tensors = description.inputs | outputs
+        self._quantised = {name: info for name, info in tensors.items() if info.quant}
         self._dtypes = {n: tensors[n].dtype for n in description.signature.results if n in tensors}
-        self._all_dtypes = [info.dtype for info in tensors.values()]
+        self._all_dtypes = [as_real(info).dtype for info in tensors.values()]
         precision = Precision.of(self._all_dtypes, self._kernel.declared)
         self.precision = precision._replace(nearest=context.backend._rounds_to_nearest())
         self._standard = Standard(
-            self._dtypes, context.case.tolerance, self._kernel.tolerance, self.precision
+            self._dtypes,
+            context.case.tolerance,
+            self._kernel.tolerance,
+            self.precision,
+            quantised=self._quantised,
         )
         # For each set of values so far, the comparisons of the results that passed first.
         self._judged: dict[ReferenceResult, dict[str, Comparison]] = {}
@@ -68,7 +76,7 @@ class Comparator:
                 failure = Failure(
                     "values", Remark(f"the operator's check rejects the result: {why}")
                 )
-                raise Failed(with_saved_tensors(failure, self._context, reference, results))
+                raise Failed(self._saved(failure, reference, results))
             return None
         wraps = wrapping.review(reference, self._dtypes, self.precision, self._binding)
         self._wraps = self._wraps or wraps
@@ -86,7 +94,8 @@ class Comparator:
         if comparison.wrong is not None:
             return Mismatch(name, comparison.wrong, comparison=comparison)
         self._judged[reference].setdefault(name, comparison)
-        if name in reference.inputs and (touched := _touched(reference, name, result)).any():
+        updated = name in reference.inputs and name not in self._quantised
+        if updated and (touched := _touched(reference, name, result)).any():
             return Mismatch(name, touched, "touched")
         return None
 
@@ -95,12 +104,23 @@ class Comparator:
         assert operator.check
         check = operator.check
         inputs = {name: widened(array) for name, array in reference.inputs.items()}
-        tensors = [*map(inputs.get, operator.signature.inputs), *map(widened, results.values())]
+        real = [self._dequantised(name, result) for name, result in results.items()]
+        tensors = [*map(inputs.get, operator.signature.inputs), *map(widened, real)]
         # A wild index is the kernel's doing.
         rejections = AssertionError, IndexError
         return objection(
             "check=", check, lambda: check(*tensors, **reference.attributes), rejections
         )
+
+    def _quant(self, name: str) -> Quant | None:
+        return self._quantised[name].quant if name in self._quantised else None
+
+    def _dequantised(self, name: str, result: Array) -> Array:
+        quant = self._quant(name)
+        return dequantised(result, quant) if quant else result
+
+    def _saved(self, failure: Failure, reference: ReferenceResult, results: Tensors) -> Failure:
+        return with_saved_tensors(failure, self._context, reference, results, self._quantised)
 
     def passed(self) -> Outcome:
         """Its figures are those of the first values."""
@@ -169,7 +189,11 @@ class Comparator:
         place, likeness = diagnose.by_place(wrong, axes, again), None
         if check == "values" and mismatch.kind == "wrong":
             right = expected.rounded(expected.values)
-            likeness = diagnose.by_value(got, right, wrong, got.dtype, [*sources.values()])
+            if quant := self._quant(name):
+                likeness = quantised.likeness(got, expected, wrong, quant)
+            likeness = likeness or diagnose.by_value(
+                got, right, wrong, got.dtype, [*sources.values()]
+            )
         if likeness and likeness.kind == "at special inputs":  # the fill chose where those lie
             place = None
         sample_size = comparison.sample_size if comparison else None
@@ -184,14 +208,14 @@ class Comparator:
             error_map=evidence.error_map(wrong),
             place=None if sample_size else place,
             likeness=likeness,
-            why=why,
+            why="biased" if comparison and comparison.biased else why,
             excess=comparison.excess if comparison and mismatch.kind == "wrong" else None,
         )
         witness: dict[str, object] = {
             f"{tensor}.fill": {"values": [number.value]} for tensor, number in worst.inputs.items()
         }
         failure = Failure(check, detail, witness=witness or None)
-        failure = with_saved_tensors(failure, self._context, reference, results)
+        failure = self._saved(failure, reference, results)
         bound = self.bound()
         if check == "values" and mismatch.kind == "wrong":
             grader = Grader(self._standard, self._kernel.declared, self._all_dtypes, rerun)
@@ -203,9 +227,10 @@ class Comparator:
         """The inputs behind each element, if the operator is elementwise."""
         if not self._operator.signature.elementwise:
             return {}
+        inputs = {n: self._description.stored(n, array) for n, array in reference.inputs.items()}
         return {
             name: np.broadcast_to(array.reshape(()) if array.size == 1 else array, shape)
-            for name, array in reference.inputs.items()
+            for name, array in inputs.items()
         }
 
 

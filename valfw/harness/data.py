@@ -20,6 +20,7 @@ from valfw.tensors.domain import Domain, confined
 from valfw.tensors.dtypes import Array, Tensors, same_bits
 from valfw.tensors.forms import Geometry, geometry
 from valfw.tensors.info import TensorInfo
+from valfw.tensors.quant import dequantised
 
 _KEPT_ELEMENTS = 1 << 19
 _KEPT_CASES = 64
@@ -48,7 +49,8 @@ class CaseData:
         # Then the second draw is the first backwards, which needs no second reference. Were it
         # so along other axes, a stale sum or maximum would still be right.
         independent = any(map(self._independent_axes, self.first.results))
-        self.mirrored = independent and self.elements > _MIRRORED_ELEMENTS and not pinned
+        large = self.elements > _MIRRORED_ELEMENTS
+        self.mirrored = independent and large and not pinned and not description.quantised
 
     def _fills(self) -> set[str]:
         """Their names."""
@@ -96,10 +98,12 @@ class CaseData:
                     if self._takes_example(name)
                     else values[name].draw(request)
                 )
-                data = confined(data, Domain().within(*limits)) if limits else data
+                if limits and not infos[name].quant:
+                    data = confined(data, Domain().within(*limits))
             except BadRow as error:
                 raise BadRow(f"{name}: {error}") from None
-            inputs[name] = _repeating(data, self._repeated[name])
+            data, quant = _repeating(data, self._repeated[name]), infos[name].quant
+            inputs[name] = dequantised(data, quant) if quant else data
         return {name: inputs[name] for name in infos}
 
     def _takes_example(self, name: str) -> bool:
@@ -157,7 +161,8 @@ def _identity(description: Description, seed: int) -> tuple[str, dict[str, tuple
     repeated = {name: _repeated_axes(description, seed, name) for name in description.inputs}
     tensors = [(info, binding.fill(name)) for name, info in description.inputs.items()]
     data = f"{seed} {description.operator.name} {tensors} {binding.attributes}"
-    return data, repeated, str([repeated, binding.dimensions, binding.sizes.conflict])
+    quants = [binding.quant(name) for name in description.inputs if description.quantised]
+    return data, repeated, str([repeated, binding.dimensions, binding.sizes.conflict, quants])
 
 
 def forget_data() -> None:

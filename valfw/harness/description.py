@@ -6,13 +6,17 @@ from typing import Any
 
 from valfw.compare.reference_result import ReferenceResult
 from valfw.errors import BadRow, Refused, raised
+from valfw.harness.calibration import around_input, around_result, quant_for, quant_of_bias
 from valfw.limits import MAX_TENSOR_BYTES
 from valfw.model.binding import Binding
 from valfw.model.case import Row
 from valfw.model.catalog import Capabilities
+from valfw.names import QUANTISED
 from valfw.operators.operator import Operator
-from valfw.tensors.dtypes import BY_NAME, Array, is_float
-from valfw.tensors.info import TensorInfo
+from valfw.tensors.dtypes import BY_NAME, Array, Tensors, is_float, is_packed
+from valfw.tensors.info import TensorInfo, as_real
+from valfw.tensors.packing import packed, packed_shape, unpacked_to
+from valfw.tensors.quant import quantised
 
 Infos = dict[str, TensorInfo]
 
@@ -34,10 +38,38 @@ class Description:
                 self.inputs[name] = TensorInfo(shape, binding.dtype(name))
             elif forward and is_float(forward[source].dtype):
                 self.inputs[name] = forward[source]
+        self.quantised = any(info.dtype_name in QUANTISED for info in self.inputs.values())
+        if self.quantised:
+            self._calibrate_inputs()
 
-    def keywords(self, kernel: Capabilities) -> dict[str, Any]:
+    def _calibrate_inputs(self) -> None:
+        specs = self.signature.specs
+        names = [name for name, info in self.inputs.items() if info.dtype_name in QUANTISED]
+        for position, name in enumerate(sorted(names, key=lambda name: bool(specs[name].factors))):
+            info, written = self.inputs[name], self.binding.quant(name)
+            factors = [self.inputs[n].quant for n in specs[name].factors if n in self.inputs]
+            if not written and factors and all(factors):
+                info.quant = quant_of_bias(name, info, [*filter(None, factors)])
+                continue
+            domain = self.operator.values[name].domain(self.binding)
+            symmetric = name in self.signature.weights and info.dtype_name == "qi8"
+            fitting = around_input((domain.low, domain.high), position)
+            info.quant = quant_for(name, info, written, fitting, symmetric)
+
+    @property
+    def real_inputs(self) -> Infos:
+        """As the reference gets them."""
+        return {name: as_real(info) for name, info in self.inputs.items()}
+
+    def keywords(self, kernel: Capabilities, outputs: Infos) -> dict[str, Any]:
         """What a kernel, and each of its hooks, gets after the tensors."""
-        offered = {"layout": self.binding.layout} | self.attributes
+        offered: dict[str, Any] = {"layout": self.binding.layout}
+        if kernel.opted_in:
+            tensors = self.inputs | outputs
+            laid_out = {name: self._laid_out(name, info) for name, info in tensors.items()}
+            offered["quant"] = {name: info.quant for name, info in laid_out.items() if info.quant}
+            offered["packed"] = {n: info for n, info in laid_out.items() if is_packed(info.dtype)}
+        offered |= self.attributes
         return {name: offered[name] for name in (*self.signature.keywords, *kernel.opted_in)}
 
     def require_valid(self) -> None:
@@ -51,11 +83,13 @@ class Description:
         names, binding = tuple(self.binding.outputs), self.binding
         if self.operator.infer:
             try:
-                return read_infos(
-                    self.operator.call(self.operator.infer, self.inputs, self.attributes), names
+                returned = self.operator.call(
+                    self.operator.infer, self.real_inputs, self.attributes
                 )
+                inferred = read_infos(returned, names)
             except Exception as error:
                 raise BadRow(f"infer= failed: {raised(error)}") from error
+            return {name: self._like_the_lead(info) for name, info in inferred.items()}
         outputs = {}
         for name in names:
             shape, dtype = binding.output_shape(name), binding.output_dtype(name)
@@ -63,6 +97,13 @@ class Description:
                 return None
             outputs[name] = TensorInfo(shape, dtype)
         return outputs
+
+    def _like_the_lead(self, output: TensorInfo) -> TensorInfo:
+        """A result of floats is quantised if the lead is."""
+        lead = self.inputs.get(self.signature.lead)
+        if lead and lead.quant and is_float(output.dtype):
+            return TensorInfo(output.shape, lead.dtype_name)
+        return output
 
     def outputs_of(self, reference: ReferenceResult) -> Infos:
         """The outputs that hold the reference's results, which must be as the operator says."""
@@ -76,8 +117,10 @@ class Description:
                 raise BadRow(f"the reference gives {name} the shape {result.shape}, not {said}")
             natural = (*floats, BY_NAME["f32"])[0] if is_float(result.dtype) else result.dtype
             natural = reference.natural_dtypes.get(name, natural)
-            dtype = declared[name].dtype if declared else self.binding.output_dtype(name)
-            outputs[name] = TensorInfo(result.shape, natural if dtype is None else dtype)
+            if dtype := declared[name].dtype_name if declared else self.binding.output_dtype(name):
+                outputs[name] = TensorInfo(result.shape, dtype)
+            else:
+                outputs[name] = self._like_the_lead(TensorInfo(result.shape, natural))
         return outputs
 
     def _lead_first(self) -> list[TensorInfo]:
@@ -89,10 +132,18 @@ class Description:
         row = self.row
         return {
             name: TensorInfo(
-                row.get(f"{name}.shape", info.shape), row.get(f"{name}.dtype", info.dtype)
+                row.get(f"{name}.shape", info.shape), row.get(f"{name}.dtype", info.dtype_name)
             )
             for name, info in inferred.items()
         }
+
+    def calibrated(self, outputs: Infos, results: Tensors | None = None) -> Infos:
+        """The same outputs, those that are quantised with a scale that fits these `results`."""
+        for name, info in outputs.items():
+            if info.dtype_name in QUANTISED and not info.quant:
+                fitting = around_result(results[name]) if results else (-1.0, 2.0)
+                info.quant = quant_for(name, info, self.binding.quant(name), fitting, False)
+        return outputs
 
     def outputs(self, inferred: Infos) -> Infos:
         """The written outputs. Raises Refused if they contradict the inferred ones."""
@@ -102,7 +153,7 @@ class Description:
                 raise Refused("output_shape", f"{name} has the shape {right.shape}")
             # A bare reference has no say in the dtype that its results are stored in.
             is_declared = self.operator.infer or self.binding.output_dtype(name)
-            if outputs[name].dtype != right.dtype and is_declared:
+            if outputs[name].dtype_name != right.dtype_name and is_declared:
                 raise Refused("output_dtype", f"{name} is {right!r}")
         return outputs
 
@@ -117,17 +168,34 @@ class Description:
 
     def physical(self, tensors: Mapping[str, TensorInfo]) -> Infos:
         """New descriptions, as the kernel sees them."""
-        infos = {}
-        for name, info in tensors.items():
-            axes = self.binding.axes(name, info.ndim) or range(info.ndim)
-            infos[name] = TensorInfo([info.shape[axis] for axis in axes], info.dtype)
-        return infos
+        infos = {name: self._laid_out(name, info) for name, info in tensors.items()}
+        return {
+            name: TensorInfo(packed_shape(info.shape), "u8") if is_packed(info.dtype) else info
+            for name, info in infos.items()
+        }
+
+    def _laid_out(self, name: str, info: TensorInfo) -> TensorInfo:
+        axes = self.binding.axes(name, info.ndim) or range(info.ndim)
+        laid_out = TensorInfo([info.shape[axis] for axis in axes], info.dtype_name)
+        laid_out.quant = info.quant
+        if info.quant and info.quant.axis is not None:
+            laid_out.quant = info.quant._replace(axis=axes.index(info.quant.axis))
+        return laid_out
+
+    def stored(self, name: str, array: Array) -> Array:
+        """An input's own values: the integers, if the reference got it dequantised."""
+        info = self.inputs[name]
+        return quantised(array, info.quant, info.dtype) if info.quant else array
 
     def to_physical(self, name: str, array: Array) -> Array:
-        axes = self.binding.axes(name, array.ndim)
-        return array.transpose(axes) if axes else array
+        array, axes = self.stored(name, array), self.binding.axes(name, array.ndim)
+        array = array.transpose(axes) if axes else array
+        return packed(array) if is_packed(array.dtype) else array
 
-    def to_logical(self, name: str, array: Array) -> Array:
+    def to_logical(self, name: str, array: Array, info: TensorInfo) -> Array:
+        """A quantised result stays in integers."""
+        if is_packed(info.dtype):
+            array = unpacked_to(array, self._laid_out(name, info).shape, info.dtype)
         axes = self.binding.axes(name, array.ndim)
         return array.transpose([axes.index(axis) for axis in sorted(axes)]) if axes else array
 

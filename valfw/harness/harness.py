@@ -44,14 +44,15 @@ class Harness:
         self.returns = self.kernel.capabilities.returns
         # Whether the kernel's last call returned an array.
         self.gave_result = False
-        self._infos = description.physical(description.inputs | outputs)
+        self._logical = description.inputs | outputs
+        self._infos = description.physical(self._logical)
         context.watch.allow_for(sum(info.size for info in self._infos.values()))
         # The kernel's parameters. It gets None for an optional input that is absent.
         self._parameters = self.signature.inputs if self.returns else self.signature.tensors
         self._writable = {*self.signature.results, *self.kernel.clobbers, self._binding.inplace}
         self._own_memory = type(self.backend).upload is not Backend.upload
         self._code = self.kernel.code
-        self._keywords = description.keywords(self.kernel.capabilities)
+        self._keywords = description.keywords(self.kernel.capabilities, outputs)
         if self.kernel.two_stage:
             self._code, self._keywords = self._configure(), {}
         self._tensors = self._allocate()
@@ -116,7 +117,7 @@ class Harness:
         if any(self._infos[name].resizable for name in self._tensors):
             raise failed("shape", "the kernel made an allocated tensor resizable again")
         names = [name for name in self.signature.results if name in results]
-        return {name: self.description.to_logical(name, results[name]) for name in names}
+        return {n: self.description.to_logical(n, results[n], self._logical[n]) for n in names}
 
     def _inspect(self, data: Tensors) -> Tensors:
         """What the kernel wrote where it may. Raises Failed if it wrote anywhere else."""

@@ -19,6 +19,7 @@ Options = dict[str, Any]
 _FLUSHED: Options = {"flush_to_zero": True}
 _FINITE: Options = {"finite_only": True}
 _FAST: Options = {"precision": "fast"}
+_FIXED_POINT: Options = {"requantize": "fixed_point"}
 # Each from the finest to the coarsest. 13 bits are what Hopper's fp8 units keep.
 _MATMUL_INPUTS: list[Options] = [{"matmul_inputs": name} for name in ("tf32", "bf16")]
 _ACCUMULATORS: list[Options] = [{"accumulator": kind} for kind in ("f16", "bf16", 13)]
@@ -55,6 +56,8 @@ class Grader:
         """`wrong` is the flat mask of the result that `detail` is about."""
         if not any(map(is_float, self._dtypes)):
             return Grade("wrong")
+        if detail.tensor in self._standard.quantised:
+            return self._of_quantised(reference, results, detail)
         if declaration := self._least(reference, results, detail):
             return Grade("special" if declaration == _FLUSHED else "imprecise", declaration)
         if declaration := self._with_finite_inputs(reference, detail):
@@ -63,6 +66,15 @@ class Grader:
         right = expected.rounded(expected.values.reshape(-1)[wrong])
         if not np.isfinite(right).any() and all(map(_is_finite, reference.inputs.values())):
             return Grade("special", _domain(reference, wrong))
+        return Grade("wrong")
+
+    def _of_quantised(
+        self, reference: ReferenceResult, results: Tensors, detail: WrongElements
+    ) -> Grade:
+        """A slip that has a name is no imprecision, even if this case would pass."""
+        is_slip = detail.likeness and detail.likeness.kind != "off by one"
+        if not is_slip and self._passes(_FIXED_POINT, reference, results):
+            return Grade("imprecise", _FIXED_POINT)
         return Grade("wrong")
 
     def _passes(self, options: Options, reference: ReferenceResult, results: Tensors) -> bool:

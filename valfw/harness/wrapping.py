@@ -12,7 +12,7 @@ from valfw.bounds.precision import Precision
 from valfw.compare.reference_result import ReferenceResult
 from valfw.errors import BadRow, Unsupported
 from valfw.model.binding import Binding
-from valfw.tensors.dtypes import DType, Tensors, is_float, round_to
+from valfw.tensors.dtypes import DType, Tensors, facts_of, is_float, round_to, width
 from valfw.tensors.integers import saturated
 
 _ADVICE = "widen them first, as by astype(np.int64), or declare wraps=True"
@@ -35,7 +35,7 @@ def review(
     if not wrap:
         unseen = reference.untracked or reference.notes.array_escaped
         return operator.signature.source if unseen and _depends_on_width(reference) else ""
-    if all(not is_float(dtype) and 8 * dtype.itemsize <= wrap.bits for dtype in dtypes.values()):
+    if all(not is_float(dtype) and width(dtype) <= wrap.bits for dtype in dtypes.values()):
         return wrap.line
     text = f"{wrap.line}: {wrap.bits}-bit integers wrap in the reference; {_ADVICE}"
     fills = [binding.fill(name) for name in binding.inputs]
@@ -57,11 +57,12 @@ def refuse_if_exact(reference: ReferenceResult, results: Tensors, line: str) -> 
 
 
 def _integers(reference: ReferenceResult) -> Tensors:
-    return {name: array for name, array in reference.inputs.items() if array.dtype.kind in "iu"}
+    return {n: a for n, a in reference.inputs.items() if facts_of(a.dtype).kind == "integer"}
 
 
 def _in_64_bits(reference: ReferenceResult) -> Tensors | None:
-    wide = {name: a.astype(np.int64) for name, a in _integers(reference).items() if a.itemsize < 8}
+    integers = _integers(reference).items()
+    wide = {name: a.astype(np.int64) for name, a in integers if width(a.dtype) < 64}
     try:
         return reference.of(wide).results if wide else None
     except BadRow:  # it is written for its own dtypes

@@ -9,7 +9,7 @@ from valfw.errors import BadRow, NoValue, Refused
 from valfw.model.case import Row
 from valfw.model.patterns import ELLIPSIS, Shape, Sizes
 from valfw.model.signature import Signature
-from valfw.names import EXAMPLE, FLOATS
+from valfw.names import EXAMPLE, FLOATS, QUANTISED
 from valfw.syntax.expressions import Condition
 
 
@@ -53,12 +53,14 @@ class Binding:
 
     def _default_dtype(self, name: str) -> Any:
         spec, shared = self.signature.specs[name], self.row.get("dtype")
+        if spec.factors and self.dtype(spec.factors[0]) in QUANTISED:
+            return "qi32"
         if spec.dtype_like in self.signature.attributes:
             return self.attributes[spec.dtype_like]
         if spec.dtype_like:
             return self._default_dtype(spec.dtype_like)
         # The lead takes even a dtype that it cannot have, which a rule then refuses.
-        if shared and (name == self.signature.lead or not spec.dtypes or shared in spec.dtypes):
+        if shared and (name == self.signature.lead or spec.admits(shared)):
             return shared
         return spec.default_dtype
 
@@ -69,9 +71,22 @@ class Binding:
             return self.attributes[like] if like in self.signature.attributes else self.dtype(like)
         wishes = self.row.get(f"{name}.dtype"), self.dtype(self.signature.lead)
         for dtype in (*wishes, spec.default_dtype):
-            if dtype in spec.dtypes:
+            if spec.dtypes and spec.admits(dtype):
                 return dtype
         return None
+
+    @property
+    def known_dtypes(self) -> dict[str, str]:
+        """Those of the inputs, and of the outputs as far as the row or the signature has them."""
+        outputs = {n: self.row.get(f"{n}.dtype") or self.output_dtype(n) for n in self.outputs}
+        inputs = {name: self.dtype(name) for name in self.inputs}
+        return inputs | {name: dtype for name, dtype in outputs.items() if dtype}
+
+    def quant(self, name: str) -> Row:
+        """What the row says of a quantised tensor. A bias follows its factors, and not `quant`."""
+        is_shared = not self.signature.specs[name].factors and "quant" not in self.attributes
+        shared = self.row.get("quant") if is_shared else None
+        return self.row.get(f"{name}.quant") or shared or {}
 
     def fill(self, name: str) -> Any:
         spec, shared = self.signature.specs[name], self.row.get("fill")

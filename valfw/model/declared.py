@@ -10,3 +10,4 @@ class Declared(NamedTuple):
     flush_to_zero: bool = False
     matmul_inputs: str | None = None
     accumulator: str | int | None = None
+    requantize: str = "float"

@@ -47,10 +47,15 @@ class Likeness(Struct, frozen=True):
         "off by one",
         "scaled",
         "close",
+        "truncated",
+        "clamped",
+        "wrapped",
+        "without zero point",
     ]
     # Which special values: NaN, infinite, zero or subnormal.
     specials: tuple[str, ...] = ()
-    # The factor and how many of its digits are sure; or the relative error, and the same in ULP.
+    # The factor and how many of its digits are sure; or the relative error, and the same in ULP;
+    # or where results are clamped.
     amount: float = 0.0
     steps: int = 0
 
@@ -80,6 +85,7 @@ Why = Literal[
     "other buffers",
     "surroundings",
     "in bounds",
+    "biased",
 ]
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from valfw.model.case import Row
+from valfw.model.quant_column import QUANT_KEYS
 
 _PLAIN = re.compile(r"[A-Za-z0-9_.+-]{1,40}")
 _ORDER = {"shape": 0, "dtype": 1, "layout": 2, "fill": 4, "memory": 5, "inplace": 6, "valid": 7}
@@ -36,6 +37,8 @@ def _word(column: str, value: Any) -> str:
         return str(value)
     if column.endswith("shape") and type(value) is list:
         word = "x".join(map(str, value)) or "scalar"
+    elif column.endswith("quant") and type(value) is dict and value.keys() <= set(QUANT_KEYS):
+        word = "_".join(f"{key}_{_flatten(item)}" for key, item in value.items())
     else:
         word = _flatten(value)
     return word if _PLAIN.fullmatch(word) else digest(value)[:8]

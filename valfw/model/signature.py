@@ -25,6 +25,8 @@ class TensorSpec(Struct, frozen=True):
     shape: Pattern | None = None
     # Those that it may have. None listed means any.
     dtypes: tuple[str, ...] = ()
+    # It may have these too, but a generated suite tries them only on kernels that list them.
+    further_dtypes: tuple[str, ...] = ()
     # The tensor or attribute that gives it its dtype.
     dtype_like: str = ""
     optional: bool = False
@@ -36,6 +38,11 @@ class TensorSpec(Struct, frozen=True):
     has_layout: bool = False
     # The tensor whose gradient it is. It has that one's shape and dtype, if that holds floats.
     gradient_of: str = ""
+    # For a bias, the two inputs whose products it is added to.
+    factors: tuple[str, ...] = ()
+
+    def admits(self, dtype: object) -> bool:
+        return not self.dtypes or dtype in self.dtypes or dtype in self.further_dtypes
 
     @property
     def default_dtype(self) -> str:
@@ -84,6 +91,11 @@ class Signature(Struct, frozen=True):
         """What every kernel gets after its tensors."""
         attributes = [name for name in self.attributes if name not in self.opt_in]
         return [*attributes, "layout"] if self.has_layouts else attributes
+
+    @property
+    def weights(self) -> set[str]:
+        """The second factor of each bias."""
+        return {spec.factors[1] for spec in self.specs.values() if spec.factors}
 
     @property
     def rule_names(self) -> list[str]:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from valfw.dtype_table import TABLE
 from valfw.errors import SpecError, suggest
 from valfw.model.patterns import Pattern
 from valfw.model.signature import Attribute, Rule, Signature, TensorSpec
-from valfw.names import FLOATS, TENSOR_COLUMNS, dtype_name
+from valfw.names import FLOATS, QUANTISED, SMALL_FLOATS, TENSOR_COLUMNS, dtype_name
 from valfw.operators.options import OperatorOptions, Where, listed
 from valfw.operators.parameters import Parameters, as_row_value
 from valfw.operators.values import Drawn, Named, Numbers, Values, expression
@@ -26,8 +27,10 @@ _TRIAL_SIZE = 4
 class Declaration:
     """Raises ValueError, naming the option that does not fit."""
 
-    def __init__(self, name: str, parameters: Parameters, options: OperatorOptions) -> None:
-        self._options, self._inputs = options, parameters.inputs
+    def __init__(
+        self, name: str, parameters: Parameters, options: OperatorOptions, builtin: bool
+    ) -> None:
+        self._options, self._inputs, self._builtin = options, parameters.inputs, builtin
         self._attributes = {n: p.attribute for n, p in parameters.attributes.items()}
         self._mutates = self._names("mutates", self._inputs)
         self._optional = (*self._names("optional", self._inputs), *parameters.optional)
@@ -56,6 +59,7 @@ class Declaration:
             dimensions=self._dimensions,
             has_layouts=any(spec.has_layout for spec in specs.values()),
             elementwise=options.get("elementwise", False),
+            builtin=builtin,
         )
         self.differentiable = self._names("differentiable", self._inputs) or tuple(
             name for name in self._inputs if _may_hold_floats(specs[name], self.values[name])
@@ -146,6 +150,7 @@ class Declaration:
                 varied=values.varied,
                 repeatable=values.repeatable,
                 has_layout=name in layouts,
+                factors=self._factors(name),
             )
         given = self._options.get("dtypes", {})
         by_tensor = (
@@ -156,7 +161,23 @@ class Declaration:
             like = specs[name].dtype_like
             if like in specs and specs[like].dtype_like:
                 raise ValueError(f"{name} takes its dtype from {like}, which has none of its own")
-        return specs
+        lead = self._lead(specs)
+        return {name: self._widened(spec, name == lead) for name, spec in specs.items()}
+
+    def _factors(self, bias: str) -> tuple[str, ...]:
+        factors = tuple(listed(self._mapping("biases", self._inputs).get(bias, ())))
+        if factors and (len(factors) != 2 or not set(factors) <= set(self._inputs) - {bias}):
+            raise ValueError(f"biases gives {bias} two other inputs, whose products it is added to")
+        return factors
+
+    def _widened(self, spec: TensorSpec, is_lead: bool) -> TensorSpec:
+        """Floats may be quantised. One float dtype for a side input, such as a scale, is fixed."""
+        floats = [dtype for dtype in spec.dtypes if dtype in FLOATS]
+        if len(floats) < (1 if is_lead else 2):
+            return spec
+        small = [d for d in SMALL_FLOATS if self._builtin and TABLE[d].signed]
+        further = [dtype for dtype in (*small, *QUANTISED) if dtype not in spec.dtypes]
+        return structs.replace(spec, further_dtypes=tuple(further))
 
     def _typed(self, spec: TensorSpec, given: Any) -> TensorSpec:
         if isinstance(given, str) and (given in self._inputs or given in self._attributes):
@@ -179,18 +200,31 @@ class Declaration:
     def _rules(self, signature: Signature) -> Iterator[Rule]:
         """In the order in which they are tried."""
         specs, lead = signature.specs, signature.lead
-        allowed = {n: f"{n}.dtype in {list(specs[n].dtypes)}" for n in self._inputs}
+        allowed = {
+            n: f"{n}.dtype in {[*specs[n].dtypes, *specs[n].further_dtypes]}" for n in self._inputs
+        }
         named: list[tuple[str, Where]] = [("dtype", allowed[lead])] if specs[lead].dtypes else []
         for name in self._inputs:
             if like := specs[name].dtype_like:
                 other = like if like in self._attributes else f"{like}.dtype"
-                named.append(("same_dtype", f"{name}.dtype == {other}"))
+                named += _same_dtype(name, other, signature)
         named += self._options.get("rules", {}).items()
         named += [("dtype", allowed[n]) for n in self._inputs if n != lead and specs[n].dtypes]
         named.append(("where", self._options.get("where", ())))
         named += [("values", values.conditions(name)) for name, values in self.values.items()]
         for name, where in named:
             yield from (Rule(name, condition) for condition in read_conditions(where, signature))
+
+
+def _same_dtype(name: str, other: str, signature: Signature) -> list[tuple[str, Where]]:
+    """Among quantised tensors, a bias is qi32, and weights may always be qi8."""
+    same, quantised = f"{name}.dtype == {other}", f"{other} in {list(QUANTISED)}"
+    if signature.specs[name].factors:
+        is_wide = f"{name}.dtype == 'qi32' or not {quantised}"
+        return [("same_dtype", f"{same} or {quantised}"), ("bias_dtype", is_wide)]
+    if name in signature.weights:
+        return [("same_dtype", f"{same} or ({name}.dtype == 'qi8' and {quantised})")]
+    return [("same_dtype", same)]
 
 
 def read_conditions(where: Where, signature: Signature) -> list[Condition]:

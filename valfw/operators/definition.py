@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack, cast
 
 from msgspec.structs import replace
 
@@ -56,11 +56,11 @@ def define(
             raise ValueError(f"unknown option {option!r}{hint}")
         if option in _FUNCTIONS and not callable(value):
             raise ValueError(f"{option} is a function, not {value!r:.60}")
-    declaration = Declaration(name, parameters, OperatorOptions(**given))  # type: ignore[typeddict-item]
+    builtin = registry.is_builtin(reference)
+    declaration = Declaration(name, parameters, cast(OperatorOptions, given), builtin)
     code = getattr(inspect.unwrap(reference), "__code__", None)
     signature = replace(
         declaration.signature,
-        builtin=registry.is_builtin(reference),
         doc=inspect.getdoc(reference) or "",
         source=f"{code.co_filename}:{code.co_firstlineno}" if code else "",
     )

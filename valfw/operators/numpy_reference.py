@@ -16,7 +16,7 @@ from valfw.bounds.sampling import Sampler
 from valfw.errors import Untracked
 from valfw.model.signature import Signature
 from valfw.operators.reference import Attributes, Formula, Reference
-from valfw.tensors.dtypes import BY_NAME, Array, Tensors, is_float, name_of, widened
+from valfw.tensors.dtypes import BY_NAME, Array, Tensors, is_float, name_of, unpacked, widened
 
 
 class NumpyReference(Reference):
@@ -72,4 +72,4 @@ def _as_result(result: Any) -> Array:
         return array.astype(np.uint8)
     if name_of(array.dtype) not in BY_NAME:
         raise TypeError(f"it must return arrays of real numbers, not {result!r:.60}")
-    return array
+    return array.astype(unpacked(array.dtype), copy=False)

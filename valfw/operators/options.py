@@ -19,6 +19,7 @@ class OperatorOptions(TypedDict, total=False):
     mutates: Iterable[str]
     differentiable: Iterable[str]
     backward: Code
+    biases: Mapping[str, Iterable[str]]
     layouts: Iterable[str]
     infer: Code
     # Attributes that only the kernels which name them get

@@ -25,7 +25,7 @@ from valfw.errors import Untracked
 from valfw.model.catalog import Effort
 from valfw.model.signature import Signature
 from valfw.operators.reference import Attributes, Formula, Reference
-from valfw.tensors.dtypes import Array, DType, Tensors
+from valfw.tensors.dtypes import Array, DType, Tensors, width
 from valfw.tensors.info import TensorInfo
 from valfw.tensors.torch_tensors import numpy_dtype, to_numpy, to_torch, torch_dtype
 
@@ -178,7 +178,7 @@ class _Formula(Formula):
         graph, names = self._graph()
         inputs = [
             sampler.stored(wide, precision.narrow)
-            if wide.is_floating_point() and a.itemsize > 2
+            if wide.is_floating_point() and width(a.dtype) > 16
             else wide
             for wide, a in zip(self._wide_inputs(self._device), self.inputs.values(), strict=True)
         ]

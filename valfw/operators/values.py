@@ -15,8 +15,9 @@ from valfw.names import AXIS_ATTRIBUTES, DTYPES, EXAMPLE
 from valfw.syntax.expressions import Expression
 from valfw.tensors import fills
 from valfw.tensors.domain import Domain
-from valfw.tensors.dtypes import BY_NAME, Array, Tensors, is_float, name_of, round_to
+from valfw.tensors.dtypes import BY_NAME, Array, Tensors, integer_range, is_float, name_of, round_to
 from valfw.tensors.info import TensorInfo
+from valfw.tensors.quant import quantised
 
 # A number, or an expression over dimensions and attributes.
 Amount = float | str
@@ -80,6 +81,8 @@ class Values(ABC):
         domain = self.domain(request.binding)
         if request.limits:
             domain = domain.within(*request.limits)
+        if request.info.quant:
+            domain = domain.of_integers(request.info.quant, request.info.dtype)
         position = request.binding.signature.inputs.index(request.name)
         return fills.generate(fill, request.info, domain, request.rng, position, request.draw)
 
@@ -134,7 +137,7 @@ class Numbers(Values):
 
     def _default(self, request: Request) -> Array:
         data = self._filled("uniform", request)
-        if self.within and not is_float(data.dtype):
+        if self.within and not is_float(data.dtype) and not request.info.quant:
             limits = self.domain(request.binding).limits
             assert limits
             _place_ends(data, *limits, request.rng)
@@ -225,6 +228,8 @@ class Drawn(Values):
             data = np.broadcast_to(self.function(request.rng, sizes, others), info.shape)
         except Exception as error:
             raise BadRow(f"its values= function failed: {raised(error)}") from error
+        if info.quant:
+            return quantised(data, info.quant, info.dtype)
         held = np.array(round_to(data, info.dtype), order="C")
         if not is_float(info.dtype) and not np.array_equal(held, data):
             raise BadRow(f"its values= function gave what {name_of(info.dtype)} cannot hold")
@@ -287,15 +292,15 @@ def _named_axes(binding: Binding) -> tuple[int, ...]:
 
 def _count(amount: Amount, request: Request) -> int:
     count, dtype = int(evaluate(amount, request.binding)), request.info.dtype
-    if not is_float(dtype) and count - 1 > np.iinfo(dtype).max:
+    if not is_float(dtype) and count - 1 > integer_range(dtype)[1]:
         raise BadRow(f"{name_of(dtype)} cannot hold values up to {count:,}")
     return count
 
 
 def _place_ends(data: Array, low: float, high: float, rng: np.random.Generator) -> None:
     """Kernels go wrong at the first and the last, which chance alone seldom draws."""
-    limits = np.iinfo(data.dtype) if data.dtype != bool else None
+    limits = integer_range(data.dtype) if data.dtype != bool else None
     for place, end in zip(rng.permutation(data.size), rng.permutation([low, high]), strict=False):
-        fits = limits and limits.min <= end <= limits.max and end == int(end)
+        fits = limits and limits[0] <= end <= limits[1] and end == int(end)
         if fits and end not in data and rng.random() < 0.6:
             data.flat[place] = end

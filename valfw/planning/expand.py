@@ -57,7 +57,7 @@ def checked(test: Test, rows: Iterable[Row]) -> Iterator[Row]:
     allowed = signature.specs[lead].dtypes if needs_dtype else ()
     for row in map(test.columns.clean, rows):
         binding = Binding(signature, row)
-        if allowed and (dtype := binding.dtype(lead)) not in allowed:
+        if allowed and not signature.specs[lead].admits(dtype := binding.dtype(lead)):
             cells = test.dataset.literals()
             place = next((c.location for c in cells if c.value == dtype), test.location)
             raise SpecError(place, f"{signature.name} takes {', '.join(allowed)}, not {dtype}")

@@ -10,7 +10,7 @@ from valfw.model.case import Row
 from valfw.model.catalog import Capabilities, Catalog
 from valfw.model.ids import row_id
 from valfw.model.signature import Signature
-from valfw.names import LAYOUTS, NUMBERS
+from valfw.names import DTYPES, LAYOUTS, NUMBERS, QUANTISED
 from valfw.planning.expand import Infer, Listed, overwritable
 from valfw.suites.reader import Test
 from valfw.syntax.values import kind_of
@@ -166,12 +166,27 @@ def taken_part(kernel: Capabilities, signature: Signature, row: Row, extra: Row)
 
 def _further_dtypes(signature: Signature, kernel: Capabilities) -> list[str]:
     """Each kernel gets about the same time: one with few dtypes can afford every row in each."""
-    allowed = signature.specs[signature.lead].dtypes or NUMBERS
-    offered = [dtype for dtype in allowed if dtype in kernel.dtypes.get(signature.lead, allowed)]
+    lead = signature.specs[signature.lead]
+    declared = kernel.dtypes.get(signature.lead, lead.dtypes or NUMBERS)
+    allowed = (*lead.dtypes, *lead.further_dtypes) or DTYPES
+    offered = [dtype for dtype in allowed if dtype in declared]
     default = Binding(signature, {}).dtype(signature.lead)
     if len(offered) <= _FEW_DTYPES:
         return [dtype for dtype in offered if dtype != default]
     return [] if default in offered else offered[:1]
+
+
+def _is_ready_for(kernel: Capabilities, signature: Signature, dtype: str) -> bool:
+    """A kernel that lists no dtypes takes any, but for those that it would have to know about."""
+    if dtype in QUANTISED:
+        return "quant" in kernel.opted_in
+    if dtype in NUMBERS or not signature.builtin:
+        return True
+    if any(dtype in listed for listed in kernel.dtypes.values()):
+        return True
+    # Where these dtypes came with an attribute, as with cast's `saturate`, it has to name that.
+    listed = any(dtype in spec.dtypes for spec in signature.specs.values())
+    return listed and set(signature.opt_in) <= set(kernel.opted_in)
 
 
 def takes(kernel: Capabilities, binding: Binding, infer: Infer) -> bool:
@@ -182,6 +197,8 @@ def takes(kernel: Capabilities, binding: Binding, infer: Infer) -> bool:
         return False
     unknown = (name for name in signature.opt_in if name not in kernel.opted_in)
     if any(binding.attributes[name] != signature.attributes[name].default for name in unknown):
+        return False
+    if not all(_is_ready_for(kernel, signature, dtype) for dtype in binding.known_dtypes.values()):
         return False
     present = [*binding.inputs, *binding.outputs]
     if any(binding.memory(n) not in forms for n, forms in kernel.memory.items() if n in present):

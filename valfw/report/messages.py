@@ -21,7 +21,7 @@ from valfw.model.failure import (
     WrongDtype,
     WrongElements,
 )
-from valfw.names import FLOATS
+from valfw.names import FLOATS, SMALL_FLOATS
 from valfw.report.formatting import count, either, options_text
 
 SEVERITIES: dict[Severity, str] = {
@@ -45,6 +45,7 @@ _WHY = {
         "an earlier call on the same values was right; only the bytes around them differ"
     ),
     "in bounds": "both results are in bounds; if that is by design, declare deterministic=False",
+    "biased": "each is within the tolerance, but they lean one way by more than rounding can",
 }
 _DOING = {
     "idle": "between cases",
@@ -149,6 +150,10 @@ def likeness_text(likeness: Likeness) -> str:
         "at special results": "only where NaN or an infinity is expected",
         "each": f"each is {either(likeness.specials)}",
         "off by one": "each is off by 1",
+        "truncated": "each is truncated, and not rounded to nearest",
+        "clamped": f"each is clamped at {likeness.amount:.0f}, short of the least value",
+        "wrapped": "each should have saturated",
+        "without zero point": "each lacks the output's zero point",
     }[likeness.kind]
 
 
@@ -160,7 +165,7 @@ def _worst(tensor: str, worst: Element, typical: bool) -> str:
         text += f" ({', '.join(f'{name} = {_number(n)}' for name, n in worst.inputs.items())})"
     if got == 0 and expected == 0 and math.copysign(1, got) != math.copysign(1, expected):
         return f"{text}, and the sign of zero counts"
-    is_float = worst.expected.dtype in FLOATS
+    is_float = worst.expected.dtype in (*FLOATS, *SMALL_FLOATS)
     if typical:
         error = max((worst.high - worst.low) / 2, worst.ulp / 4)
         return f"{text}, where an error of {error:.2g} is typical"
@@ -181,7 +186,8 @@ def _number(number: Number) -> str:
         import numpy as np  # imported late: only failures need it in this process
 
         return str(np.float32(number.value))
-    return f"{number.value:.5g}" if number.dtype in ("f16", "bf16") else str(number.value)
+    is_short = number.dtype in ("f16", "bf16", *SMALL_FLOATS)
+    return f"{number.value:.5g}" if is_short else str(number.value)
 
 
 def _how_many(some: int, size: int) -> str:

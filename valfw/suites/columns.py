@@ -9,8 +9,9 @@ from valfw.errors import BadRow, Location, SpecError, suggest
 from valfw.model.binding import Binding
 from valfw.model.case import Row
 from valfw.model.catalog import FixtureInfo
+from valfw.model.quant_column import read_quant
 from valfw.model.signature import Signature
-from valfw.names import LAYOUTS, choose, dtype_name
+from valfw.names import LAYOUTS, QUANTISED, choose, dtype_name
 from valfw.syntax.values import Layout
 
 _SHARED = ("shape", "dtype", "fill", "memory")
@@ -56,10 +57,11 @@ def column_types(signature: Signature, fixture: FixtureInfo) -> dict[str, Any]:
     """Every valid column. Those whose values the dataset reader already checks have type Any."""
     types: dict[str, Any] = {"note": Any}
     if fixture.describes:
-        types |= dict.fromkeys(_SHARED, Any)
+        types |= dict.fromkeys(_SHARED, Any) | {"quant": "quant"}
         for name in signature.tensors:
             kinds = (kind for kind in _SHARED if kind != "fill" or name in signature.inputs)
             types |= {f"{name}.{kind}": Any for kind in kinds}
+            types[f"{name}.quant"] = "quant"
             if signature.specs[name].optional:
                 types[f"{name}.present"] = bool
         types |= dict.fromkeys(signature.dimensions, _Size)
@@ -82,7 +84,8 @@ class Columns:
         self._types = column_types(signature, fixture)
         # A column that an expression reads may have a dimension's name and mean something else.
         self._dimensions = signature.dimensions.keys() & (dataset.columns.keys() - dataset.reads)
-        self._types |= dict.fromkeys(signature.dimensions.keys() & dataset.reads, Any)
+        self._types |= dict.fromkeys({*signature.dimensions, "quant"} & dataset.reads, Any)
+        self._quants = [column for column in dataset.columns if self._types.get(column) == "quant"]
         self._complete: set[object] = set()
         self.errors: list[SpecError] = []
         for column, place in dataset.columns.items():
@@ -113,11 +116,22 @@ class Columns:
         if (form := (*row, None, *binding.inputs)) not in self._complete:
             self._require_columns(binding)
             self._complete.add(form)
+        for column in self._quants:
+            if column in row and "valid" not in row:
+                self._require_quantised(column, binding)
         for name in self._dimensions & row.keys():
             if (size := binding.dimensions[name]) != row[name]:
                 cause = f"{name} is {row[name]} in this column, but {size} in the row's shapes"
                 raise SpecError(self._places[name], cause)
         return row
+
+    def _require_quantised(self, column: str, binding: Binding) -> None:
+        tensor, dtypes = column.removesuffix("quant").rstrip("."), binding.known_dtypes
+        # An output of no stated dtype follows the inputs.
+        meant = [dtypes[tensor]] if tensor in dtypes else dtypes.values()
+        if not any(dtype in QUANTISED for dtype in meant):
+            cause = f"{column} is for a dtype among {', '.join(QUANTISED)}, not {next(iter(meant))}"
+            raise SpecError(self._places[column], cause)
 
     def _require_columns(self, binding: Binding) -> None:
         row, attributes = binding.row, self._signature.attributes
@@ -139,6 +153,8 @@ class Columns:
         try:
             if kind == "layout":
                 return choose("layout", value, LAYOUTS)
+            if kind == "quant":
+                return read_quant(value)
             if isinstance(value, Layout):  # it only looks like one
                 value = value.written
             if kind == "dtype":

@@ -12,7 +12,7 @@ from valfw.model.tolerance import SYNONYMS, Allowance
 from valfw.suites.reader import Keys
 
 _CHOICES = {
-    "dtype": tuple(dict.fromkeys([*names.DTYPES, *names.NUMPY_NAMES.values()])),
+    "dtype": tuple(dict.fromkeys([*names.DTYPES, *names.DTYPE_ALIASES])),
     "layout": names.LAYOUTS,
     "memory": names.MEMORY_FORMS,
     "fill": names.FILLS,

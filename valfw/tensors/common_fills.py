@@ -7,7 +7,7 @@ import numpy as np
 
 from valfw.errors import BadRow
 from valfw.tensors.domain import Domain
-from valfw.tensors.dtypes import Array, DType
+from valfw.tensors.dtypes import Array, DType, round_to, width
 
 
 @dataclass
@@ -105,17 +105,21 @@ class Fills(ABC):
         return data
 
     def exhaustive(self) -> Array:
-        """Every bit pattern of an 8-bit or 16-bit type; random ones of a wider type."""
-        width = self.dtype.itemsize
-        if width > 2:
-            patterns = np.frombuffer(self.rng.bytes(self.size * width), f"u{width}").copy()
-        elif self.position and width == 1:  # every pair
-            patterns = (np.arange(self.size) >> 8).astype(np.uint8)
+        """Every bit pattern of a type of up to 16 bits; random ones of a wider type."""
+        size, count = self.dtype.itemsize, 1 << width(self.dtype)
+        if size > 2:
+            patterns = np.frombuffer(self.rng.bytes(self.size * size), f"u{size}").copy()
+        elif self.position and size == 1:  # every pair
+            patterns = (np.arange(self.size) // count % count).astype(np.uint8)
         else:
-            every = np.arange(1 << 8 * width, dtype=f"u{width}")
+            every = np.arange(count, dtype=f"u{size}")
             ordered = self.size >= every.size and not (self.position or self.draw)
             patterns = np.resize(every if ordered else self.rng.permutation(every), self.size)
         return patterns.view(self.dtype).reshape(self.shape)
+
+    def held(self, data: Array) -> Array:
+        """What a fill gave, in the tensor's dtype."""
+        return round_to(data, self.dtype)
 
     def _background(self) -> Array:
         """What a special value stands out from."""

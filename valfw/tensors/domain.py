@@ -6,7 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from valfw.errors import BadRow
-from valfw.tensors.dtypes import Array, DType, format_of, is_float, name_of, round_to
+from valfw.tensors.dtypes import (
+    Array,
+    DType,
+    format_of,
+    integer_range,
+    is_float,
+    is_small_float,
+    name_of,
+    round_to,
+    widened,
+    width,
+)
+from valfw.tensors.quant import Quant, usable_range
+
+# Ordinary values of qi32, which are about as large as one product of bytes.
+_BIASES = (-8192, 8191)
 
 
 @dataclass(frozen=True)
@@ -41,13 +56,26 @@ class Domain:
             usual = start, min(high, start + width)
         return replace(self, low=usual[0], high=usual[1], limits=(low, high))
 
+    def of_integers(self, quant: Quant, dtype: DType) -> "Domain":
+        """For a quantised tensor: those that stand for numbers inside it, in every channel."""
+        least, most = usable_range(dtype)
+        low, high = (
+            np.float64(end) / np.float64(quant.scale) + quant.zero_point
+            for end in self.limits or (-np.inf, np.inf)
+        )
+        limits = float(np.max(low, initial=least)), float(np.min(high, initial=most))
+        _held(*limits, dtype)
+        return Domain(
+            limits=limits, integers=_BIASES if width(dtype) == 32 else None, axes=self.axes
+        )
+
 
 def confined(data: Array, domain: Domain) -> Array:
     """The data within the domain's limits. Equal values stay equal, and so rows keep their form."""
     assert domain.limits
     low, high = _held(*domain.limits, data.dtype)
     if not is_float(data.dtype):
-        clipped: Array = np.clip(data, low, high)
+        clipped: Array = np.asarray(np.clip(widened(data), low, high)).astype(data.dtype)
         return clipped
     wide = data.astype(np.float64)
     if max(-low, high) >= format_of(data.dtype).max:  # it is there only to keep out infinities
@@ -64,14 +92,18 @@ def confined(data: Array, domain: Domain) -> Array:
 
 def _held(low: float, high: float, dtype: DType) -> tuple[float, float]:
     """The least and the greatest value of `dtype` in a range."""
-    if is_float(dtype):
+    if is_small_float(dtype):
+        every = np.arange(1 << width(dtype), dtype=np.uint8).view(dtype).astype(np.float64)
+        inside = every[(every >= low) & (every <= high)]
+        least, most = inside.min(initial=np.inf), inside.max(initial=-np.inf)
+    elif is_float(dtype):
         ends = round_to(np.array([low, high], np.float64), dtype)
         inward = np.nextafter(ends, np.array([np.inf, -np.inf], dtype))
         least = float(inward[0] if float(ends[0]) < low else ends[0])
         most = float(inward[1] if float(ends[1]) > high else ends[1])
     else:
-        limits = np.iinfo(dtype)
-        least, most = math.ceil(max(low, limits.min)), math.floor(min(high, limits.max))
+        lowest, highest = integer_range(dtype)
+        least, most = math.ceil(max(low, lowest)), math.floor(min(high, highest))
     if least > most:
         raise BadRow(f"no value of {name_of(dtype)} lies between {low} and {high}")
     return least, most

@@ -7,7 +7,8 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from valfw.names import NUMPY_NAMES
+from valfw.dtype_table import TABLE, Facts
+from valfw.names import FLOATS, PACKED, QUANTISED, SMALL_FLOATS
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
@@ -15,11 +16,14 @@ DType = np.dtype[Any]
 Tensors = dict[str, Array]
 
 BY_NAME: dict[str, DType] = {
-    name: np.dtype(ml_dtypes.bfloat16 if name == "bf16" else long)
-    for name, long in NUMPY_NAMES.items()
+    name: np.dtype(getattr(ml_dtypes, facts.numpy, facts.numpy)) for name, facts in TABLE.items()
 }
-_NAMES = {dtype: name for name, dtype in BY_NAME.items()}
-_FLOATS = frozenset(BY_NAME[name] for name in ("f16", "bf16", "f32", "f64"))
+_NAMES = {dtype: name for name, dtype in BY_NAME.items() if name not in QUANTISED}
+_FLOATS = frozenset(BY_NAME[name] for name in (*FLOATS, *SMALL_FLOATS))
+_SMALL_FLOATS = frozenset(BY_NAME[name] for name in SMALL_FLOATS)
+_PACKED = frozenset(BY_NAME[name] for name in PACKED)
+_ROUNDED_THROUGH_F32 = _SMALL_FLOATS | {BY_NAME["bf16"]}
+_UNPACKED = {BY_NAME["i4"]: BY_NAME["i8"], BY_NAME["u4"]: BY_NAME["u8"]}
 _BITS: dict[int, DType] = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
@@ -38,6 +42,34 @@ def name_of(dtype: DType) -> str:
 
 def is_float(dtype: DType) -> bool:
     return dtype in _FLOATS
+
+
+def is_small_float(dtype: DType) -> bool:
+    """Of 8 bits or fewer. No hardware computes in these, or flushes their subnormals."""
+    return dtype in _SMALL_FLOATS
+
+
+def is_packed(dtype: DType) -> bool:
+    return dtype in _PACKED
+
+
+def facts_of(dtype: DType) -> Facts:
+    return TABLE[_NAMES[dtype]]
+
+
+def width(dtype: DType) -> int:
+    """In bits."""
+    return facts_of(dtype).bits
+
+
+def may_flush(dtype: DType) -> bool:
+    return is_float(dtype) and not is_small_float(dtype)
+
+
+@cache
+def integer_range(dtype: DType) -> tuple[int, int]:
+    iinfo: Any = ml_dtypes.iinfo
+    return int(iinfo(dtype).min), int(iinfo(dtype).max)
 
 
 @cache
@@ -61,7 +93,9 @@ def same_bits(a: Array, b: Array) -> bool:
 
 def round_to(values: Array, dtype: DType) -> Array:
     """Convert with one rounding, to nearest and ties to even."""
-    if dtype != BY_NAME["bf16"] or values.dtype != np.float64:
+    if is_small_float(values.dtype) and values.dtype != dtype:  # few pairs convert directly
+        values = values.astype(np.float64)
+    if values.dtype != np.float64 or dtype not in _ROUNDED_THROUGH_F32:
         return values.astype(dtype, copy=False)
     # Some releases of ml_dtypes go through float32. Rounding that step to odd keeps it right.
     single = np.array(values, np.float32)
@@ -69,6 +103,16 @@ def round_to(values: Array, dtype: DType) -> Array:
     raw -= np.abs(single) > np.abs(values)
     raw |= single != values
     return single.astype(dtype)
+
+
+def saturate_to(values: Array, dtype: DType) -> Array:
+    """Round to a small float. What lies beyond it becomes its nearest value, and not NaN."""
+    facts, form = facts_of(dtype), format_of(dtype)
+    wide = np.asarray(values, np.float64)
+    clipped = np.clip(wide, -form.max if facts.signed else form.subnormal, form.max)
+    if facts.infinity:
+        clipped = np.where(np.isinf(wide), wide, clipped)
+    return round_to(np.asarray(clipped), dtype)
 
 
 def ulp(values: Array, dtype: DType) -> Array:
@@ -81,7 +125,13 @@ def ulp(values: Array, dtype: DType) -> Array:
     return spacing
 
 
+def unpacked(dtype: DType) -> DType:
+    """An integer dtype that NumPy can compute in."""
+    return _UNPACKED.get(dtype, dtype)
+
+
 def widened(array: Array) -> Array:
     """A copy for a reference, which may change it."""
     with np.errstate(invalid="ignore"):  # signalling NaNs
-        return array.astype(np.float64 if is_float(array.dtype) else array.dtype, order="C")
+        dtype = np.float64 if is_float(array.dtype) else unpacked(array.dtype)
+        return array.astype(dtype, order="C")

@@ -6,7 +6,20 @@ import numpy as np
 
 from valfw.errors import BadRow
 from valfw.tensors.common_fills import Fills
-from valfw.tensors.dtypes import BY_NAME, Array, DType, bits, format_of, round_to, ulp
+from valfw.tensors.dtypes import (
+    BY_NAME,
+    Array,
+    DType,
+    bits,
+    facts_of,
+    format_of,
+    is_float,
+    is_small_float,
+    round_to,
+    saturate_to,
+    ulp,
+    width,
+)
 
 # All of its payload is set, so that rounding it by adding to its bits overflows.
 _FULL_NAN = np.array(2**63 - 1, np.uint64).view(np.float64)
@@ -17,10 +30,12 @@ class FloatFills(Fills):
     def uniform(self, *bounds: float) -> Array:
         low, high = bounds or (self.domain.low, self.domain.high)
         # Small tensors draw doubles, so that values near zero have low bits too.
-        single = self.size > _LARGE and self.dtype.itemsize < 8 and high - low < 1e38
+        single = self.size > _LARGE and not self._double and high - low < 1e38
         data = self.rng.random(self.shape, np.float32 if single else np.float64)
         data *= high - low
         data += low
+        if is_small_float(self.dtype):  # it has too few values to leave an end out
+            return data
         data = round_to(data, self.dtype)
         if bounds:  # rounding may reach the end that is left out
             data[data >= np.float64(high)] = low
@@ -56,7 +71,8 @@ class FloatFills(Fills):
 
     def large_mean(self) -> Array:
         rows = self.shape[0], 1
-        mean = 2.0 ** self.rng.uniform(5, 30 if self.dtype.itemsize == 8 else 15.5, rows)
+        most = 30 if self._double else min(15.5, math.log2(format_of(self.dtype).max) - 0.4)
+        mean = 2.0 ** self.rng.uniform(min(5, most - 1), most, rows)
         spread = np.maximum(1, ulp(mean, self.dtype) * self.rng.uniform(1, 4, rows))
         data: Array = mean * self.rng.choice([1, 1, -1], rows)
         return data + spread * self.rng.uniform(-1, 1, self.shape)
@@ -64,13 +80,15 @@ class FloatFills(Fills):
     def ties(self) -> Array:
         """Few distinct values, halves among them; or, if the operator rounds, its midpoints."""
         target = self.domain.rounds_to
-        if target is None:
+        if target is None or (isinstance(target, np.dtype) and not is_float(target)):
             return self.integers(-6, 6) / 2
         if isinstance(target, np.dtype):
             middle = self._midpoints(target)
         else:
             reach = np.where(self.rng.random(self.shape) < 0.3, 4, 270)
             middle = (self.rng.integers(-reach, reach) + 0.5) * float(np.float32(target))
+        if is_small_float(self.dtype):
+            return middle
         data = round_to(middle, self.dtype)
         neighbour = self.rng.choice(np.array([0, 0, 1, -1]), self.shape) * (data != 0)
         bits(data)[...] += neighbour.astype(bits(data).dtype)
@@ -86,6 +104,17 @@ class FloatFills(Fills):
             outside |= (size > 0) & (size < self._bottom)
         data[outside] = 1
         return data
+
+    def held(self, data: Array) -> Array:
+        """A small float lacks some of the values that fills make, and gets the nearest instead."""
+        if not is_small_float(self.dtype) or data.dtype == self.dtype:
+            return round_to(data, self.dtype)
+        facts = facts_of(self.dtype)
+        if not facts.nan:
+            data = np.where(np.isnan(data), 1, data)
+        if not facts.signed:
+            data = np.clip(np.abs(data), self._bottom, self._top)
+        return saturate_to(data, self.dtype)
 
     def _midpoints(self, target: DType) -> Array:
         form = format_of(target)
@@ -107,12 +136,17 @@ class FloatFills(Fills):
 
     @property
     def _without_subnormals(self) -> bool:
-        # Those of f16 are ordinary numbers in the working type.
-        return not self.domain.subnormals and self.dtype != np.float16
+        # Those of f16 and the small floats are ordinary numbers in the working type.
+        rare = format_of(self.dtype).subnormal < format_of(BY_NAME["f32"]).normal
+        return rare and not self.domain.subnormals
+
+    @property
+    def _double(self) -> bool:
+        return width(self.dtype) == 64
 
     @property
     def _top(self) -> float:
-        working = BY_NAME["f64" if self.dtype.itemsize == 8 else "f32"]
+        working = BY_NAME["f64" if self._double else "f32"]
         top: float = format_of(working).max ** self.domain.span
         own = format_of(self.dtype).max
         return own if top >= own else float(2 ** math.floor(math.log2(top)))

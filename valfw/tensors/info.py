@@ -7,17 +7,24 @@ from typing import Any
 import numpy as np
 
 from valfw.model.patterns import Shape
+from valfw.names import QUANTISED
 from valfw.tensors.dtypes import BY_NAME, DType, name_of
+from valfw.tensors.quant import Quant
 
 
 class TensorInfo:
     """What `validate`, `infer` and the first stage of a two-stage kernel get for each tensor."""
 
-    __slots__ = ("dtype", "padding", "resizable", "shape", "valid_region")
+    __slots__ = ("dtype", "dtype_name", "padding", "quant", "resizable", "shape", "valid_region")
 
     def __init__(self, shape: Iterable[int], dtype: Any) -> None:
         self.shape: Shape = tuple(shape)
         self.dtype: DType = BY_NAME[dtype] if dtype in BY_NAME else np.dtype(dtype)
+        # A quantised tensor has the `dtype` of its integers, and a name such as "qu8".
+        self.dtype_name: str = (
+            dtype if isinstance(dtype, str) and dtype in BY_NAME else name_of(self.dtype)
+        )
+        self.quant: Quant | None = None
         # The extent, from the origin, of the elements that hold results.
         self.valid_region: Shape = self.shape
         self.padding = 0
@@ -41,4 +48,9 @@ class TensorInfo:
         self.padding = max(self.padding, elements)
 
     def __repr__(self) -> str:
-        return f"{self.shape} {name_of(self.dtype)}"
+        return f"{self.shape} {self.dtype_name}"
+
+
+def as_real(info: TensorInfo) -> TensorInfo:
+    """As a reference sees it: in float32, if it is quantised."""
+    return TensorInfo(info.shape, "f32") if info.dtype_name in QUANTISED else info

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from valfw.tensors.dtypes import Array, DType, is_float
+from valfw.tensors.dtypes import Array, DType, integer_range, is_float
 
 
 def saturated(values: Array, dtype: DType) -> Array:
     """Floats are rounded to nearest, and must not be NaN."""
-    limits = np.iinfo(dtype)
+    least, most = integer_range(dtype)
     whole = np.rint(values) if is_float(values.dtype) else values
-    result = np.where(whole <= limits.min, dtype.type(limits.min), whole.astype(dtype))
-    return np.where(whole >= limits.max, dtype.type(limits.max), result)
+    result = np.where(whole <= least, dtype.type(least), whole.astype(dtype))
+    return np.where(whole >= most, dtype.type(most), result)
 
 
 def distance(a: Array, b: Array) -> Array:
@@ -23,9 +23,9 @@ def distance(a: Array, b: Array) -> Array:
 
 def widened_by(low: Array, high: Array, reach: Any) -> tuple[Array, Array]:
     """The ends moved apart by the whole part of `reach`."""
-    dtype, limits = low.dtype, np.iinfo(low.dtype)
+    dtype, (least, most) = low.dtype, integer_range(low.dtype)
     steps = saturated(np.floor(np.asarray(reach, np.float64)), np.dtype(np.uint64))
-    down = np.minimum(steps, distance(low, np.array(limits.min, dtype)))
-    up = np.minimum(steps, distance(high, np.array(limits.max, dtype)))
+    down = np.minimum(steps, distance(low, np.array(least, dtype)))
+    up = np.minimum(steps, distance(high, np.array(most, dtype)))
     below, above = np.subtract(low.astype(np.uint64), down), np.add(high.astype(np.uint64), up)
     return np.asarray(below).astype(dtype), np.asarray(above).astype(dtype)

@@ -1,16 +1,26 @@
-"""NumPy's arrays to torch's tensors and back, bf16 included. Importing this imports torch."""
+"""NumPy's arrays to torch's tensors and back, those of ml_dtypes included. Importing this imports torch."""
 
 from typing import Any
 
 import numpy as np
 import torch
 
-from valfw.names import dtype_name
-from valfw.tensors.dtypes import BY_NAME, Array, DType
+from valfw.names import DTYPE_ALIASES, SMALL_FLOATS, dtype_name
+from valfw.tensors.dtypes import BY_NAME, Array, DType, is_float, is_packed, unpacked
+
+# NumPy itself lacks these, so they cross as integers of their size.
+_CROSSING = {
+    BY_NAME[name]: np.dtype(f"i{BY_NAME[name].itemsize}") for name in ("bf16", *SMALL_FLOATS)
+}
+
+
+def _for_torch(dtype: DType) -> DType:
+    """torch cannot compute with 4 bits, so a reference gets those wider."""
+    return BY_NAME["f32"] if is_packed(dtype) and is_float(dtype) else unpacked(dtype)
 
 
 def torch_dtype(dtype: DType) -> torch.dtype:
-    found: torch.dtype = getattr(torch, dtype.name)
+    found: torch.dtype = getattr(torch, _for_torch(dtype).name)
     return found
 
 
@@ -24,13 +34,17 @@ def to_torch(array: Any, device: torch.device | str = "cpu") -> torch.Tensor:
     array = np.asarray(array)
     if not array.flags.writeable or any(stride < 0 for stride in array.strides):
         array = array.copy()
-    if array.dtype == BY_NAME["bf16"]:
-        return torch.from_numpy(array.view(np.int16)).to(device).view(torch.bfloat16)
+    array = array.astype(_for_torch(array.dtype), copy=False)
+    if array.dtype in _CROSSING:
+        raw = torch.from_numpy(array.view(_CROSSING[array.dtype]))
+        return raw.to(device).view(torch_dtype(array.dtype))
     return torch.from_numpy(array).to(device)
 
 
 def to_numpy(tensor: torch.Tensor) -> Array:
-    if tensor.dtype == torch.bfloat16:
-        raw = tensor.detach().resolve_neg().view(torch.int16)
-        return raw.numpy(force=True).view(BY_NAME["bf16"])
+    """Pairs of 4-bit floats come as bytes."""
+    name = DTYPE_ALIASES.get(str(tensor.dtype).removeprefix("torch."))
+    if name and (dtype := BY_NAME[name]) in _CROSSING:
+        raw = tensor.detach().resolve_neg().view(torch_dtype(_CROSSING[dtype]))
+        return raw.numpy(force=True).view(np.uint8 if is_packed(dtype) else dtype)
     return tensor.numpy(force=True)

@@ -22,7 +22,9 @@ def of(description: Description) -> Effort:
         outputs = description.declared_outputs or {}
         return Effort(_BYTES_AN_OUTPUT * sum(info.size for info in outputs.values()), 0)
     try:
-        told = description.operator.reference.effort(description.inputs, description.attributes)
+        told = description.operator.reference.effort(
+            description.real_inputs, description.attributes
+        )
     except Exception as error:
         raise BadRow(f"the reference failed: {raised(error)}") from error
     if told:

@@ -36,7 +36,6 @@ from valfw.names import BUILTIN_BACKENDS, ERROR
 from valfw.operators.operator import Operator
 from valfw.operators.registry import all_operators
 from valfw.settings import DEFAULT_BACKENDS, Settings
-from valfw.tensors.dtypes import name_of
 from valfw.worker import effort
 from valfw.worker.backend_registry import BackendRegistry
 from valfw.worker.clock import Clock
@@ -125,7 +124,7 @@ class Worker:
         except Refused as error:
             raise _invalid(error) from None
         shapes = {name: info.shape for name, info in tensors.items()}
-        return Inferred(shapes, {name: name_of(info.dtype) for name, info in tensors.items()})
+        return Inferred(shapes, {name: info.dtype_name for name, info in tensors.items()})
 
     def effort(self, operator: str, row: Row) -> Effort:
         """Raises BadRow if the row breaks a rule, or the reference does not take it."""

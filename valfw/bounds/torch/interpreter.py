@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_map
 
 from valfw.bounds.precision import Precision
 from valfw.bounds.torch import operations
-from valfw.tensors.dtypes import DType
+from valfw.tensors.dtypes import DType, width
 from valfw.tensors.torch_tensors import numpy_dtype
 
 aten = torch.ops.aten
@@ -103,10 +103,10 @@ class Interpreter(fx.Interpreter, ABC):
             precision = precision._replace(narrow=None)
         if not _is_float(node):
             return precision
-        dtype = _first(node).dtype
-        if dtype.itemsize == 2:
-            return precision._replace(double=False, narrow=numpy_dtype(dtype))
-        return precision._replace(double=precision.double and dtype.itemsize == 8)
+        dtype = numpy_dtype(_first(node).dtype)
+        if width(dtype) == 16:
+            return precision._replace(double=False, narrow=dtype)
+        return precision._replace(double=precision.double and width(dtype) == 64)
 
     def _step(self, step: Step) -> Any:
         name = step.name
@@ -163,7 +163,7 @@ class Interpreter(fx.Interpreter, ABC):
         if not _is_float(step.node) or step.traced.dtype == _first(source).dtype:
             return value
         dtype = numpy_dtype(step.traced.dtype)
-        widens = _is_float(source) and dtype.itemsize > _first(source).dtype.itemsize
+        widens = _is_float(source) and width(dtype) > width(numpy_dtype(_first(source).dtype))
         narrow = self.precision.narrow
         rounded_already = narrow is not None and dtype == narrow and source in self._from_data
         return value if widens or rounded_already else self.stored(value, dtype)
