@@ -31,7 +31,7 @@ Line = dict[str, Any]
 class Job(NamedTuple):
     """Each has a process of its own, since a kernel may leave the device unusable."""
 
-    # A library, or "faults".
+    # A library, or a set of faults.
     source: str
     name: str
     dtype: torch.dtype
@@ -55,8 +55,8 @@ def by_all(code: Callable[..., Any], work: Work, inputs: Any, grad: bool, option
 
 
 def lines_of(job: Job) -> Iterator[Line]:
-    if job.source == "faults":
-        fault = next(fault for fault in faults.load() if fault.name == job.name)
+    if job.source in faults.SETS:
+        fault = next(fault for fault in faults.SETS[job.source] if fault.name == job.name)
         work = WORKS[fault.work]
         inputs = work.inputs(work.production, job.dtype, job.device)
         for kind, bug in (("fixed", False), ("fault", True)):
@@ -99,8 +99,8 @@ def run_apart(job: Job) -> list[Line]:
 
 def jobs(sources: list[str], device: str) -> Iterator[Job]:
     for source in sources:
-        if source == "faults":
-            yield from (Job(source, fault.name, fault.dtype, device) for fault in faults.load())
+        if source in faults.SETS:
+            yield from (Job(source, f.name, f.dtype, device) for f in faults.SETS[source])
         else:
             for kernel in LIBRARIES[source]():
                 yield from (Job(source, kernel.name, dtype, device) for dtype in kernel.dtypes)
@@ -124,7 +124,7 @@ def summary(lines: list[Line]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sources", nargs="*", default=[*LIBRARIES, "faults"])
+    parser.add_argument("sources", nargs="*", default=[*LIBRARIES, *faults.SETS])
     parser.add_argument("--only", nargs="+", default=[""], help="parts of names")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--processes", type=int, default=os.cpu_count())

@@ -182,7 +182,7 @@ class _Suite:
         return {name: test for name, test in tests.items() if "dataset" in test}
 
     def _in_listed(self, dtypes: Sequence[str], value_row: Row, in_place: list[str]) -> Tests:
-        """The kernels for these dtypes share little with those for floats, so each gets all kinds."""
+        """Code for these dtypes shares little with that for floats, so it gets all kinds of row."""
         rows, attributes = self._rows, self._attributes
         layouts = {"layout": LAYOUTS} if self._signature.has_layouts else {}
 

@@ -1,4 +1,4 @@
-"""The scale and zero point of each quantised tensor: as its row says, and else to fit its values."""
+"""The scale and zero point of a quantised tensor: as its row says, or else to fit its values."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""NumPy's arrays to torch's tensors and back, those of ml_dtypes included. Importing this imports torch."""
+"""NumPy's arrays to torch's tensors and back, in every dtype. Importing this imports torch."""
 
 from typing import Any
 

@@ -4,13 +4,19 @@ A model wrote them without sight of valfw's checks. Each one changes the result 
 production shape, on standard normal inputs, by more than a right kernel's rounding.
 """
 
-from benchmarks.gpu.faults import attention, attention_backward, in_flag_gems, in_liger, matmul
-from benchmarks.gpu.faults.fault import Fault
+from benchmarks.gpu.faults import (
+    attention,
+    attention_backward,
+    held_out,
+    in_flag_gems,
+    in_liger,
+    matmul,
+)
 
-__all__ = ["Fault", "load"]
-
-
-def load() -> list[Fault]:
-    """Needs no GPU, Triton, Liger or FlagGems. A fault's `make` may."""
-    families = attention, attention_backward, matmul, in_liger, in_flag_gems
-    return [fault for family in families for fault in family.FAULTS]
+_FAMILIES = attention, attention_backward, matmul, in_liger, in_flag_gems
+# The checks were developed with the first set, and then met the second. Listing them needs no GPU,
+# Triton, Liger or FlagGems, though a fault's `make` may.
+SETS = {
+    "faults": [fault for family in _FAMILIES for fault in family.FAULTS],
+    "held_out": held_out.FAULTS,
+}
