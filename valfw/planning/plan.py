@@ -17,6 +17,7 @@ from valfw.model.catalog import Catalog, Effort, Inferred
 from valfw.model.ids import digest, row_id
 from valfw.model.signature import Signature
 from valfw.names import BUILTIN_BACKENDS
+from valfw.planning import self_test
 from valfw.planning.coverage import Coverage
 from valfw.planning.expand import checked, expand, require_rows
 from valfw.planning.matching import Matcher, kernels_for
@@ -60,6 +61,7 @@ class Plan:
         self._libraries: dict[tuple[Path, ...], Library] = {}
         self._read: dict[tuple[Path, bool], list[Test]] = {}
         self._count = 0
+        self._is_self_test = self.thinned = False
 
     def select(self, arguments: Sequence[str]) -> Selection:
         """With no arguments, an operator of the project's that no suite is for gets one."""
@@ -67,6 +69,7 @@ class Plan:
         self.coverage.named |= selection.named
         if not arguments:
             self.coverage.whole_project = True
+            self._is_self_test = self_test.is_self_test(self.settings, self.catalog)
             selection.wanted |= {generated_suite(n): [] for n in self._without_suite(selection)}
         return selection
 
@@ -158,6 +161,8 @@ class Plan:
         kernels, infer = kernels_for(test, self.catalog), partial(self.infer, test)
         entries = {b: [e for e in self.entries if e.covers(operator, b)] for b in kernels}
         listed = expand(test, seed, infer)
+        if self._is_self_test and test.generated and path.parent == BUILTIN_SUITES:
+            listed, self.thinned = self_test.thinned(listed, f"{seed} {test_id}"), True
         self.digest.update(ascii([test_id, *kernels, *(row.id for row in listed)]).encode())
         timeout = test.keys.timeout or self.settings.timeout
         shared = test.keys.tolerance, seed, timeout, test.location

@@ -12,6 +12,7 @@ import pytest
 from valfw.datasets.library import SUFFIXES
 from valfw.engine.supervisor import Supervisor
 from valfw.errors import ValfwError
+from valfw.planning import self_test
 from valfw.planning.plan import Plan, Planned
 from valfw.plugin.execution import Execution
 from valfw.plugin.messages import COLLECTED
@@ -145,6 +146,8 @@ class Collection:
             for (operator, backend), count in plan.not_offered.items():
                 scope.not_offered.setdefault(operator, {})[backend] = count
         self._found.warnings = list(plan.warnings())
+        if plan.thinned:
+            self._found.warnings.append(self_test.NOTE)
         if kernels := plan.coverage.without_suite():
             self._found.warnings.append(f"no suite is about {some(kernels, 8)}")
 

@@ -3,7 +3,7 @@
 import re
 import typing
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -60,6 +60,7 @@ class Test:
     dataset: Dataset
     columns: Columns
     location: Location
+    generated: bool = False
 
     @property
     def markers(self) -> list[str]:
@@ -117,11 +118,11 @@ class SuiteReader:
         sound = sound and len(self.errors) == before
         try:
             if "tests" in node or "generate" in node or (sound and not names):
-                members = self._generated(node, keys) if sound else {}
-                if "tests" in node or (sound and not members):
-                    members |= _members(node)
-                for name, (place, inner) in members.items():
-                    yield from self._group(inner, place, (*names, name), keys, datasets, sound)
+                generated = self._generated(node, keys) if sound else {}
+                written = _members(node) if "tests" in node or (sound and not generated) else {}
+                for name, (place, inner) in (generated | written).items():
+                    for test in self._group(inner, place, (*names, name), keys, datasets, sound):
+                        yield test if name in written else replace(test, generated=True)
             elif sound:
                 for test in self._with_gradients(names, keys, nest(datasets), location):
                     self.errors += test.columns.errors
