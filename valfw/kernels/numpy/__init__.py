@@ -7,7 +7,16 @@ import numpy as np
 
 from valfw.backends.base import Backend
 from valfw.backends.kernel import Options
-from valfw.kernels.numpy import copying, elementwise, hooks, products, reductions, spatial
+from valfw.kernels.numpy import (
+    activations,
+    copying,
+    elementwise,
+    hooks,
+    norms,
+    products,
+    reductions,
+    spatial,
+)
 
 __all__ = ["backend"]
 
@@ -22,26 +31,64 @@ def _offer(kernel: Callable[..., None], **options: Unpack[Options]) -> None:
 _offer(elementwise.exp, inplace=True, infer=hooks.infer_exp)
 _offer(elementwise.log, inplace=True)
 _offer(elementwise.sqrt, inplace=True)
+_offer(elementwise.rsqrt, inplace=True)
+_offer(elementwise.sin, inplace=True)
+_offer(elementwise.cos, inplace=True)
+_offer(elementwise.erf, inplace=True)
+_offer(elementwise.abs, inplace=True)
+_offer(elementwise.neg, inplace=True)
+_offer(elementwise.floor, inplace=True)
+_offer(elementwise.round, inplace=True)
 _offer(elementwise.tanh, inplace=True)
-_offer(elementwise.sigmoid, inplace=True)
-_offer(elementwise.gelu, inplace=True)
 _offer(elementwise.pow, inplace=True)
 _offer(elementwise.add, inplace=True)
 _offer(elementwise.mul, inplace=True)
+_offer(elementwise.sub, inplace=True)
+_offer(elementwise.div, inplace=True)
+_offer(elementwise.minimum, inplace=True)
+_offer(elementwise.maximum, inplace=True)
+_offer(elementwise.where, inplace=True)
+_offer(elementwise.compare)
 _offer(elementwise.cast, inplace=True)
 _offer(elementwise.quantize)
+_offer(activations.sigmoid, inplace=True)
+_offer(activations.relu, inplace=True)
+_offer(activations.leaky_relu, inplace=True)
+_offer(activations.clamp, inplace=True)
+_offer(activations.silu, inplace=True)
+_offer(activations.gelu, inplace=True)
+_offer(activations.gelu_tanh, inplace=True)
+_offer(activations.elu, inplace=True)
+_offer(activations.hard_swish, inplace=True)
+_offer(activations.softplus, inplace=True)
 _offer(copying.channel_shuffle, validate=hooks.validate_channel_shuffle)
 _offer(copying.transpose)
+_offer(copying.concat)
+_offer(copying.pad)
+_offer(copying.slice)
+_offer(copying.gather)
 _offer(
-    reductions.l2_normalize,
+    norms.l2_normalize,
     inplace=True,
     validate=hooks.validate_l2_normalize,
     infer=hooks.infer_l2_normalize,
 )
-_offer(reductions.softmax, inplace=True)
-_offer(reductions.layer_norm, inplace=True)
+_offer(norms.softmax, inplace=True)
+_offer(norms.layer_norm, inplace=True)
+_offer(norms.log_softmax, inplace=True)
+_offer(norms.rms_norm, inplace=True)
+_offer(norms.group_norm, inplace=True)
+_offer(norms.batch_norm, inplace=True)
+_offer(norms.add_rms_norm)
 _offer(reductions.reduce_sum)
+_offer(reductions.reduce_mean)
+_offer(reductions.reduce_max)
+_offer(reductions.reduce_min)
 _offer(reductions.argmax)
+_offer(reductions.argmin)
+_offer(reductions.topk)
+_offer(reductions.cumsum, inplace=True)
+_offer(reductions.scatter_add, inplace=True)
 _offer(products.matmul)
 _offer(spatial.conv2d)
 _offer(spatial.max_pool2d)

@@ -1,10 +1,10 @@
 """Operators whose elements do not depend on each other."""
 
-import math
+import operator
 
 import numpy as np
 
-from valfw.kernels.numpy.erf import erf
+from valfw.kernels.numpy import erf as series
 from valfw.kernels.numpy.slabs import slabs, widen, working
 from valfw.tensors.dtypes import Array, DType
 
@@ -26,6 +26,40 @@ def sqrt(x: Array, out: Array) -> None:
     _apply(np.sqrt, x, out=out)
 
 
+def rsqrt(x: Array, out: Array) -> None:
+    for slab in slabs(x.shape):
+        _apply(np.reciprocal, np.sqrt(widen(x[slab])), out=out[slab])
+
+
+def sin(x: Array, out: Array) -> None:
+    _apply(np.sin, x, out=out)
+
+
+def cos(x: Array, out: Array) -> None:
+    _apply(np.cos, x, out=out)
+
+
+def erf(x: Array, out: Array) -> None:
+    for slab in slabs(x.shape):
+        out[slab] = series.erf(widen(x[slab]))
+
+
+def abs(x: Array, out: Array) -> None:
+    _apply(np.absolute, x, out=out)
+
+
+def neg(x: Array, out: Array) -> None:
+    _apply(np.negative, x, out=out)
+
+
+def floor(x: Array, out: Array) -> None:
+    _apply(np.floor, x, out=out)
+
+
+def round(x: Array, out: Array) -> None:
+    _apply(np.rint, x, out=out)
+
+
 def tanh(x: Array, out: Array) -> None:
     _apply(np.tanh, x, out=out)
 
@@ -38,15 +72,28 @@ def mul(a: Array, b: Array, out: Array) -> None:
     _apply(np.multiply, a, b, out=out)
 
 
-def sigmoid(x: Array, out: Array) -> None:
-    for slab in slabs(x.shape):
-        _apply(np.reciprocal, np.exp(-widen(x[slab])) + 1, out=out[slab])
+def sub(a: Array, b: Array, out: Array) -> None:
+    _apply(np.subtract, a, b, out=out)
 
 
-def gelu(x: Array, out: Array) -> None:
-    for slab in slabs(x.shape):
-        values = widen(x[slab])
-        _apply(np.multiply, values, (erf(values * math.sqrt(0.5)) + 1) * 0.5, out=out[slab])
+def div(a: Array, b: Array, out: Array) -> None:
+    _apply(np.divide, a, b, out=out)
+
+
+def minimum(a: Array, b: Array, out: Array) -> None:
+    where((widen(a) < widen(b)) | (a != a), a, b, out)
+
+
+def maximum(a: Array, b: Array, out: Array) -> None:
+    where((widen(a) > widen(b)) | (a != a), a, b, out)
+
+
+def compare(a: Array, b: Array, out: Array, *, relation: str) -> None:
+    out[...] = getattr(operator, relation)(widen(a), widen(b))
+
+
+def where(condition: Array, a: Array, b: Array, out: Array) -> None:
+    out[...] = np.choose(condition, [b, a])
 
 
 def pow(x: Array, y: Array, out: Array, *, scale: float, shift: float) -> None:

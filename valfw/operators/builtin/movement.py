@@ -91,12 +91,12 @@ Padding = tuple[tuple[int, int], ...]
 _PADDED_AXES = "for i in range(-min(len(padding), x.ndim), 0)"
 
 
-def _all_axes(x: Any, padding: Padding) -> Padding:
-    return ((0, 0),) * (x.ndim - len(padding)) + padding
+def _all_axes(rank: int, padding: Padding) -> Padding:
+    return ((0, 0),) * (rank - len(padding)) + padding
 
 
 def _padded(x: TensorInfo, *, padding: Padding, **_: Any) -> TensorInfo:
-    sides = zip(x.shape, _all_axes(x, padding), strict=True)
+    sides = zip(x.shape, _all_axes(x.ndim, padding), strict=True)
     return TensorInfo([before + n + after for n, (before, after) in sides], x.dtype)
 
 
@@ -134,8 +134,8 @@ def pad(
     Only `constant` reads `value`. `reflect` leaves out the edge, and `symmetric` repeats it.
     """
     if mode == "constant":
-        return np.pad(x, _all_axes(x, padding), constant_values=x.dtype.type(value))
-    return np.pad(x, _all_axes(x, padding), mode)
+        return np.pad(x, _all_axes(x.ndim, padding), constant_values=x.dtype.type(value))
+    return np.pad(x, _all_axes(x.ndim, padding), mode)
 
 
 Slices = tuple[tuple[int, int, int], ...]

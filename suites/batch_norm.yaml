@@ -1,0 +1,24 @@
+# yaml-language-server: $schema=../docs/schema.json
+operator: batch_norm
+retype: true
+generate: true
+tests:
+  Validate:
+    fixture: validate
+    dataset:
+      table:
+        - {shape: [2, 6, 3, 3], mean.present: false, variance.present: false, valid: true}
+        - {shape: [2, 6, 3, 3], mean.present: false, valid: false, error: statistics}
+        - {shape: [2, 6, 3, 3], mean.shape: [3], valid: false, error: shape}
+  Configuration:
+    fixture: configure
+    dataset: {table: [{shape: [2, 6, 3, 5], out.shape: [2, 6, 3, 5]}]}
+  Training:
+    description: The statistics are the batch's own.
+    dataset: {mean.present: false, variance.present: false, layout: [NCHW, NHWC]}
+    tests:
+      Sizes: {dataset: {shape: [[2, 3, 1, 1], [67, 5, 1, 1], [3, 67, 2, 3], [2, 3, 33, 35]]}}
+      Values: {dataset: {shape: [[3, 9, 2, 5]]}, vary: [fill]}
+      Dtypes: {dataset: {shape: [[5, 9, 7, 9]], dtype: [f16, bf16, f64]}}
+      Models: {mode: nightly, dataset: models.resnet50}
+  Models: {mode: nightly, dataset: {combine: [models.resnet50, {layout: [NCHW, NHWC]}]}}

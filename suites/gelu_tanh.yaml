@@ -1,0 +1,8 @@
+# yaml-language-server: $schema=../docs/schema.json
+operator: gelu_tanh
+retype: true
+generate: true
+tests:
+  Validate: {fixture: validate, dataset: elementwise.validity}
+  Configuration: {fixture: configure, dataset: shapes.small}
+  Sweeps: {dataset: elementwise.ranges}

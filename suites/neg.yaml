@@ -1,0 +1,12 @@
+# yaml-language-server: $schema=../docs/schema.json
+operator: neg
+retype: true
+generate: true
+tests:
+  Validate:
+    fixture: validate
+    dataset:
+      table:
+        - {shape: [3, 5], dtype: i8, valid: true}
+        - {shape: [3, 5], dtype: u8, valid: false, error: dtype}
+  Configuration: {fixture: configure, dataset: shapes.small}

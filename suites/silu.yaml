@@ -1,0 +1,9 @@
+# yaml-language-server: $schema=../docs/schema.json
+operator: silu
+retype: true
+generate: true
+tests:
+  Validate: {fixture: validate, dataset: elementwise.validity}
+  Configuration: {fixture: configure, dataset: shapes.small}
+  Sweeps: {dataset: elementwise.ranges}
+  Models: {mode: nightly, dataset: models.llama_mlp}
