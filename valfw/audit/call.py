@@ -4,6 +4,7 @@ This is the one place where a kernel uses a reference. The suite is on trial her
 """
 
 import ctypes
+import inspect
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,9 @@ from valfw.model.case import Row
 from valfw.operators.operator import Operator
 from valfw.operators.parameters import as_row_value
 from valfw.tensors.dtypes import Array, DType, Tensors, is_float, name_of, round_to
+from valfw.tensors.info import TensorInfo
+from valfw.tensors.packing import packed, unpacked_to
+from valfw.tensors.quant import Quant, dequantised, quantised
 
 
 class Call:
@@ -34,6 +38,15 @@ class Call:
         self.lead = self.tensors[self.signature.lead]
         self.attributes = {name: keywords[name] for name in self.signature.attributes}
         self.layout = keywords["layout"] if self.signature.has_layouts else None
+        further = {name: keywords[name] for name in self.signature.optional_keywords}
+        self.quant: dict[str, Quant] = further.get("quant", {})
+        self.packed: dict[str, TensorInfo] = further.get("packed", {})
+
+    def dtype(self, name: str) -> DType:
+        """Of its elements: not of the bytes that they are packed in, and f32 if quantised."""
+        if name in self.quant:
+            return np.dtype(np.float32)
+        return self.packed[name].dtype if name in self.packed else self.tensors[name].dtype
 
     @property
     def in_place(self) -> bool:
@@ -77,15 +90,21 @@ class Call:
         actual = {name: self.logical(name, array).shape for name, array in self.tensors.items()}
         return all(info.shape == actual[name] for name, info in declared.items())
 
+    def rounded(self, name: str, result: Array) -> Array:
+        """In the dtype that the output is stored in, but not yet laid out or packed."""
+        dtype = self.dtype(name)
+        if is_float(result.dtype) and not is_float(dtype):
+            result = np.rint(result)
+        return round_to(np.asarray(result), dtype)
+
     def stored(self, results: Tensors) -> list[Array]:
-        rounded = []
+        arrays = []
         for name, out in zip(self.output_names, self.outputs, strict=True):
-            result = results[name]
-            if is_float(result.dtype) and not is_float(out.dtype):
-                result = np.rint(result)
-            array = round_to(np.asarray(result), out.dtype)
-            rounded.append(np.array(self.physical(name, array), order="C"))
-        return rounded
+            array = self.physical(name, self.rounded(name, results[name]))
+            if name in self.quant:
+                array = quantised(array, self.quant[name], out.dtype)
+            arrays.append(np.array(packed(array) if name in self.packed else array, order="C"))
+        return arrays
 
     def write(self, results: Sequence[Array] = ()) -> None:
         """Store these results, or the right ones."""
@@ -99,6 +118,11 @@ class Call:
                 out[...] = result
 
     def logical(self, name: str, array: Array) -> Array:
+        """A tensor as the reference takes it."""
+        if name in self.packed:
+            array = unpacked_to(array, self.packed[name].shape, self.packed[name].dtype)
+        if name in self.quant:
+            array = dequantised(array, self.quant[name])
         return np.moveaxis(array, -1, -3) if self._channels_last(name, array) else array
 
     def physical(self, name: str, array: Array) -> Array:
@@ -113,9 +137,14 @@ def plant(
 ) -> None:
     """Register `code` as a kernel that takes every row."""
 
-    def kernel(*tensors: Array | None, **keywords: Any) -> Any:
-        return code(Call(operator, tensors, keywords))
+    def kernel(*_tensors: Array | None, **_keywords: Any) -> Any:
+        return code(Call(operator, _tensors, _keywords))
 
+    # A kernel opts in to a keyword by naming it.
+    tensors, keywords = inspect.signature(kernel).parameters.values()
+    optional = operator.signature.optional_keywords
+    named = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in optional]
+    vars(kernel)["__signature__"] = inspect.Signature([tensors, *named, keywords])
     if returns:
         backend.function(operator.name)(kernel)
     else:

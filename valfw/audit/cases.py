@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from valfw.audit.remedies import Proposal
 from valfw.engine.executor import InProcess
 from valfw.model.case import Case, Row
+from valfw.model.catalog import Capabilities
 from valfw.planning.expand import checked
 from valfw.planning.plan import Plan
 from valfw.settings import Settings
@@ -25,6 +26,12 @@ class Tests(NamedTuple):
     rows: list[Row]
 
 
+class _Plan(Plan):
+    def kernels_to_suit(self, operator: str) -> dict[str, Capabilities]:
+        """Planted kernels take every dtype, but must not add tests that others would not get."""
+        return {}
+
+
 class Suites:
     def __init__(self, settings: Settings) -> None:
         self.settings = dataclasses.replace(
@@ -35,7 +42,7 @@ class Suites:
         # Any of these backends offers every row, and one copy of each case is enough.
         first = next(iter(catalog.backends))
         one = {first: catalog.backends[first]}
-        self._plan = Plan(self.settings, replace(catalog, backends=one), self.executor)
+        self._plan = _Plan(self.settings, replace(catalog, backends=one), self.executor)
 
     def read(self, arguments: Sequence[str]) -> dict[str, Tests]:
         found: dict[str, Tests] = {}

@@ -174,9 +174,7 @@ def _opted_in(signature: Signature, code: Code, options: Options) -> tuple[str, 
     dtypes = _by_tensor(options.get("dtypes"), [signature.lead], signature, _dtype)
     if any(dtype in QUANTISED for of_tensor in dtypes.values() for dtype in of_tensor):
         named.add("quant")
-    taken = {*signature.attributes, *signature.tensors}
-    offered = [*signature.opt_in, *(name for name in ("quant", "packed") if name not in taken)]
-    return tuple(name for name in offered if name in named)
+    return tuple(name for name in signature.optional_keywords if name in named)
 
 
 def _declared(options: Options) -> Declared:

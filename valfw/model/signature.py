@@ -93,6 +93,12 @@ class Signature(Struct, frozen=True):
         return [*attributes, "layout"] if self.has_layouts else attributes
 
     @property
+    def optional_keywords(self) -> list[str]:
+        """What a kernel gets only if it names it."""
+        taken = {*self.attributes, *self.tensors}
+        return [*self.opt_in, *(name for name in ("quant", "packed") if name not in taken)]
+
+    @property
     def weights(self) -> set[str]:
         """The second factor of each bias."""
         return {spec.factors[1] for spec in self.specs.values() if spec.factors}

@@ -13,7 +13,7 @@ from valfw.errors import BadRow, SpecError, UsageError
 from valfw.generation.suite import Tests, generate
 from valfw.limits import MAX_CASES
 from valfw.model.case import Case, Row
-from valfw.model.catalog import Catalog, Effort, Inferred
+from valfw.model.catalog import Capabilities, Catalog, Effort, Inferred
 from valfw.model.ids import digest, row_id
 from valfw.model.signature import Signature
 from valfw.names import BUILTIN_BACKENDS
@@ -96,11 +96,15 @@ class Plan:
 
     def generated(self, operator: str, nightly: bool = True) -> Tests:
         """Raises BadRow."""
-        backends = self.catalog.backends.items()
-        kernels = {name: b.kernels[operator] for name, b in backends if operator in b.kernels}
         measure = partial(self._oracle.effort, operator)
         seed = self.settings.seed if nightly else None
-        return generate(self.catalog.operators[operator], kernels, measure, seed)
+        signature = self.catalog.operators[operator]
+        return generate(signature, self.kernels_to_suit(operator), measure, seed)
+
+    def kernels_to_suit(self, operator: str) -> dict[str, Capabilities]:
+        """By backend, those whose dtypes and conditions a generated suite is made for."""
+        backends = self.catalog.backends.items()
+        return {name: b.kernels[operator] for name, b in backends if operator in b.kernels}
 
     def reader(self, path: Path, nightly: bool = True) -> SuiteReader:
         # A suite that is run from elsewhere still finds the datasets/ beside its folder.

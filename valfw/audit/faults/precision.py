@@ -12,8 +12,17 @@ from valfw.bounds.precision import Precision
 from valfw.compare.reference_result import ReferenceResult
 from valfw.harness.data import data_for
 from valfw.harness.description import Description
-from valfw.names import DTYPES, FLOATS
-from valfw.tensors.dtypes import BY_NAME, is_float, name_of, widened
+from valfw.names import DTYPES, FLOATS, QUANTISED
+from valfw.tensors.dtypes import (
+    BY_NAME,
+    format_of,
+    integer_range,
+    is_float,
+    is_small_float,
+    name_of,
+    saturate_to,
+    widened,
+)
 
 # Significant bits of the next type below the one that a kernel must work in.
 _NARROW = {"f16": 11, "bf16": 8, "f32": 11, "f64": 24}
@@ -21,7 +30,7 @@ _NARROW = {"f16": 11, "bf16": 8, "f32": 11, "f64": 24}
 
 def faults(stock: Stock) -> Iterator[Fault]:
     operator = stock.operator
-    for dtype in sorted(stock.by_dtype, key=DTYPES.index):
+    for dtype in sorted(stock.by_dtype.keys() - QUANTISED, key=DTYPES.index):
         when, remedy = _is(dtype), precise(dtype)
         if dtype in FLOATS:
             name, sumless = f"narrow accumulator, {dtype}", not _has_sums(stock, dtype)
@@ -36,7 +45,7 @@ def faults(stock: Stock) -> Iterator[Fault]:
 
 
 def _is(dtype: str) -> Callable[[Call], bool]:
-    return lambda call: call.lead.dtype == BY_NAME[dtype]
+    return lambda call: not call.quant and call.dtype(call.signature.lead) == BY_NAME[dtype]
 
 
 def _narrow_inputs(call: Call) -> None:
@@ -60,20 +69,20 @@ def _has_sums(stock: Stock, dtype: str) -> bool:
 def _just_outside(call: Call) -> None:
     """The largest result that has a bound misses it by one step."""
     reference = ReferenceResult(call.operator, call.named(), call.attributes)
-    precision = Precision.of([array.dtype for array in call.tensors.values()])
-    results = call.answer()
-    for name, result in zip(call.output_names, results, strict=True):
+    precision = Precision.of([call.dtype(name) for name in call.tensors])
+    right = call.operator.evaluate(call.named(), call.attributes)
+    results = {name: np.array(call.rounded(name, right[name])) for name in call.output_names}
+    for name, result in results.items():
         dtype = np.dtype(np.uint8) if result.dtype == np.bool_ else result.dtype
         _, high = reference.expected(name, dtype, "auto", precision).limits(np.arange(result.size))
         if is_float(dtype):
-            beyond = high.astype(dtype)
-            above = np.nextafter(beyond, np.array(np.inf, dtype))
+            beyond = saturate_to(high, dtype) if is_small_float(dtype) else high.astype(dtype)
+            above = np.nextafter(beyond, np.array(format_of(dtype).max, dtype))
             beyond = np.where(beyond.astype(high.dtype) > high, beyond, above)
-            usable = np.isfinite(beyond)
+            usable = np.isfinite(beyond) & (beyond.astype(high.dtype) > high)
         else:
-            beyond, usable = (high + 1).astype(dtype), high < np.iinfo(dtype).max
+            beyond, usable = (high + 1).astype(dtype), high < integer_range(dtype)[1]
         if usable.any():
             worst = np.where(usable, np.abs(high.astype(np.float64)), -1).argmax()
-            logical = call.logical(name, result)
-            logical[np.unravel_index(worst, logical.shape)] = beyond[worst]
-    call.write(results)
+            result[np.unravel_index(worst, result.shape)] = beyond[worst]
+    call.write(call.stored(results))
