@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from valfw.backends.base import Backend, View
     from valfw.backends.opencl_backend import OpenCLBackend
     from valfw.backends.torch_backend import TorchBackend
+    from valfw.bounds.numpy.storage import maybe_rounded
     from valfw.checking.api import assert_close, check
     from valfw.datasets.api import parametrize, rows
     from valfw.errors import Unavailable, Unsupported, ValfwError
@@ -31,6 +32,7 @@ __all__ = [
     "check",
     "fixture",
     "indices",
+    "maybe_rounded",
     "numbers",
     "offsets",
     "operator",
@@ -52,6 +54,7 @@ _HOMES = {
     "check": "checking.api",
     "fixture": "fixtures.registry",
     "indices": "operators.values",
+    "maybe_rounded": "bounds.numpy.storage",
     "numbers": "operators.values",
     "offsets": "operators.values",
     "operator": "operators.definition",

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from valfw.bounds.notes import Notes, taking_notes
 from valfw.bounds.precision import MATMUL_FORMATS, Precision
 from valfw.bounds.ranges import Range, Reference, around
-from valfw.tensors.dtypes import Tensors, format_of, is_float, widened
+from valfw.tensors.dtypes import DType, Tensors, format_of, is_float, widened
 
 _PAIRS = 4
 _SINGLE = Precision().format.eps
@@ -29,7 +30,8 @@ def estimate(
     if precision.matmul_inputs:
         nudge += 4 * MATMUL_FORMATS[precision.matmul_inputs].eps
     # Intermediates and sums that are rounded to fewer bits.
-    coarse = 0.0 if precision.narrow is None else 2 * format_of(precision.narrow).eps
+    narrowest = _rounds_to(reference, inputs, precision)
+    coarse = 0.0 if narrowest is None else 2 * format_of(narrowest).eps
     if precision.accumulator:
         coarse += math.sqrt(n) * precision.sum_format.eps
     nudge += coarse
@@ -72,6 +74,15 @@ def estimate(
         low, high = result - error, result + error
         found[name] = np.where(anything, -np.inf, low), np.where(anything, np.inf, high)
     return found
+
+
+def _rounds_to(reference: Reference, inputs: Tensors, precision: Precision) -> DType | None:
+    """The 16-bit dtype of some step, if the kernel is fast or the reference has `maybe_rounded`."""
+    if precision.narrow is not None or precision.sixteen is None:
+        return precision.narrow
+    with taking_notes(Notes()) as notes:
+        reference({name: widened(array) for name, array in inputs.items()})
+    return precision.sixteen if notes.narrowed else None
 
 
 def _trials(

@@ -2,6 +2,8 @@
 
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -32,6 +34,15 @@ class Notes:
 
 
 NOTES: ContextVar[Notes] = ContextVar("notes")
+
+
+@contextmanager
+def taking_notes(notes: Notes) -> Iterator[Notes]:
+    token = NOTES.set(notes)
+    try:
+        yield notes
+    finally:
+        NOTES.reset(token)
 
 
 def note_escape(array: Array) -> None:

@@ -47,6 +47,8 @@ class Precision(NamedTuple):
     fast: bool = False
     # A 16-bit dtype that any intermediate value may be rounded to.
     narrow: DType | None = None
+    # The tensors' 16-bit dtype, for the steps that the reference marks with `maybe_rounded`.
+    sixteen: DType | None = None
     # Sums are kept in this, in place of the working type: "f16", "bf16" or so many fraction bits.
     accumulator: str | int | None = None
     # Quantised results are rounded twice: by a fixed-point multiplier, and by a shift.
@@ -72,6 +74,7 @@ class Precision(NamedTuple):
             integers=not widths,
             fast=fast,
             narrow=sixteen[0] if fast and sixteen else None,
+            sixteen=sixteen[0] if sixteen else None,
             accumulator=declared.accumulator,
             fixed_point=declared.requantize == "fixed_point",
         )

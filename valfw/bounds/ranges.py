@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from valfw.bounds.interval import LARGEST
-from valfw.bounds.notes import NOTES, Notes
+from valfw.bounds.notes import Notes, taking_notes
 
 # These two teach Tracked what NumPy's functions do.
 from valfw.bounds.numpy import functions, ufuncs  # noqa: F401
@@ -42,15 +42,13 @@ def follow(
         for name, a in inputs.items()
     }
     notes = notes or Notes()
-    token = NOTES.set(notes)
     try:
-        return reference(arguments)
+        with taking_notes(notes):
+            return reference(arguments)
     except Exception as error:  # it ran on plain arrays, so this is something not followed
         what, line = error.args if isinstance(error, Untracked) else (str(error), "")
         line = line or users_line(traceback.extract_tb(error.__traceback__)) or notes.escape
         raise Untracked(what, line or "") from None
-    finally:
-        NOTES.reset(token)
 
 
 def derive(

@@ -37,6 +37,10 @@ class Rules(ABC):
     def stored(self, x: Interval, dtype: DType) -> Interval:
         """A kernel may have rounded it to `dtype`."""
 
+    def marked(self, x: Interval, dtype: DType) -> Interval:
+        """The same, for an intermediate value that the reference passes to `maybe_rounded`."""
+        return self.stored(x, dtype)
+
     @abstractmethod
     def apply(self, ufunc: Any, operands: Sequence[Interval], value: Any) -> Interval:
         """`value` is the ufunc's result on the operands' values."""
@@ -79,6 +83,9 @@ class WorstCase(Rules):
     def stored(self, x: Interval, dtype: DType) -> Interval:
         return maybe_rounded(x, dtype)
 
+    def marked(self, x: Interval, dtype: DType) -> Interval:
+        return _noted(x, maybe_rounded(x, dtype))
+
     def apply(self, ufunc: Any, operands: Sequence[Interval], value: Any) -> Interval:
         result = pointwise.apply(ufunc, operands, value, self.precision)
         return result if pointwise.name_of(ufunc) in pointwise.EXACT else self._narrowed(result)
@@ -118,8 +125,13 @@ class WorstCase(Rules):
             _, low, high, *_ = x.floats()
             ends = interval.rounded(x.value, low, high, 0.5, self.precision.within(narrow))
             result = x._replace(low=ends.low, high=ends.high)
-        note_narrowing(not result.tame and _infinite_ends(result) > _infinite_ends(x))
-        return result
+        return _noted(x, result)
+
+
+def _noted(x: Interval, narrowed: Interval) -> Interval:
+    """`narrowed`, which is x after a rounding to 16 bits."""
+    note_narrowing(not narrowed.tame and _infinite_ends(narrowed) > _infinite_ends(x))
+    return narrowed
 
 
 def _infinite_ends(x: Interval) -> int:

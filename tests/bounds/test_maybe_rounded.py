@@ -1,0 +1,79 @@
+"""`valfw.maybe_rounded` allows a rounding to 16 bits at the step that it marks, and no more."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import valfw
+
+_numbers = itertools.count()
+
+
+def define(mark):
+    def product_less(a, b, c):
+        return mark(a * b) - c
+
+    name = f"marked_{next(_numbers)}"
+    valfw.operator(name)(product_less)
+    return name
+
+
+def rounding_to(dtype=None):
+    """A kernel that rounds its product to this dtype, or else to that of its tensors."""
+
+    def kernel(a, b, c, out):
+        product = a.astype("f4") * b.astype("f4")
+        out[...] = product.astype(dtype or a.dtype).astype("f4") - c.astype("f4")
+
+    return kernel
+
+
+def row(dtype):
+    return {"shape": [4099], "dtype": dtype}
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+def test_a_strict_kernel_may_round_only_a_step_that_is_marked(attempt, dtype):
+    marked, unmarked = define(valfw.maybe_rounded), define(lambda x: x)
+    assert attempt(marked, rounding_to(), row(dtype)).status == "passed"
+    assert attempt(marked, rounding_to("f4"), row(dtype)).status == "passed"
+    assert attempt(unmarked, rounding_to(), row(dtype)).status == "failed"
+
+
+@pytest.mark.parametrize(("dtype", "step"), [("f32", "float16"), ("f16", "bfloat16")])
+def test_it_allows_no_coarser_dtype_than_the_tensors_have(attempt, dtype, step):
+    assert attempt(define(valfw.maybe_rounded), rounding_to(step), row(dtype)).status == "failed"
+
+
+def test_an_estimated_bound_allows_it_too(attempt):
+    marked = define(lambda x: valfw.maybe_rounded(np.asarray(x)))
+    record = attempt(marked, rounding_to(), row("f16"))
+    assert (record.status, record.bound) == ("passed", "estimated")
+    assert attempt(define(np.asarray), rounding_to(), row("f16")).status == "failed"
+
+
+def normalized(x):
+    x = x.astype("f4")
+    return x / np.sqrt(np.mean(x * x, -1, keepdims=True) + 1e-6)
+
+
+def llama(x, weight, out, **_):
+    out[...] = normalized(x).astype(x.dtype) * weight
+
+
+def gemma(x, weight, out, **_):
+    out[...] = normalized(x) * weight.astype("f4")
+
+
+def rounding_the_squares(x, weight, out, **_):
+    root = np.sqrt(np.mean((x * x).astype("f4"), -1, keepdims=True) + 1e-6).astype(x.dtype)
+    out[...] = x / root * weight
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+@pytest.mark.parametrize(
+    ("kernel", "status"), [(llama, "passed"), (gemma, "passed"), (rounding_the_squares, "failed")]
+)
+def test_rms_norm_may_round_before_or_after_its_weight(attempt, dtype, kernel, status):
+    assert attempt("rms_norm", kernel, {"shape": [33, 257], "dtype": dtype}).status == status

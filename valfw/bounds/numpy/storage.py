@@ -1,0 +1,18 @@
+"""`valfw.maybe_rounded`: how a NumPy reference allows a rounding to 16 bits at one step."""
+
+from typing import Any
+
+from valfw.bounds.notes import note_narrowing
+from valfw.bounds.numpy.tracked import Tracked
+
+
+def maybe_rounded(x: Any) -> Any:
+    """x, which a kernel may round to its tensors' 16-bit float dtype, even if it is strict.
+
+    It changes no result, only the error that is allowed. Without such tensors it does nothing.
+    """
+    if not isinstance(x, Tracked):
+        note_narrowing(overflows=False)  # for a bound that is estimated
+        return x
+    dtype = x.rules.precision.sixteen
+    return x if dtype is None else Tracked(x.rules.marked(x.interval, dtype), x.rules)
