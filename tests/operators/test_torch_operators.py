@@ -85,4 +85,4 @@ def test_a_suite_checks_gradients_by_autograd_and_by_a_backward_kernel(project):
 
 def test_a_numpy_operator_says_why_it_has_no_gradients():
     with pytest.raises(valfw.ValfwError, match="need a PyTorch reference"):
-        valfw.Backend("mine").kernel("exp.grad")(lambda grad_out, x, grad_x: None)
+        valfw.Backend("mine").kernel("floor.grad")(lambda grad_out, x, grad_x: None)

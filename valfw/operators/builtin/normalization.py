@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from valfw import numbers, operator
+from valfw import maybe_rounded, numbers, operator
 from valfw.names import FLOATS
 from valfw.operators.builtin.rules import AXES, EPSILON
 
@@ -27,6 +27,34 @@ def l2_normalize(x: Any, *, axes: tuple[int, ...], epsilon: float = 1e-4) -> Any
 PARAMETER = numbers(finite=True)
 
 
+def moments(x: Any, axes: tuple[int, ...]) -> tuple[Any, Any]:
+    """The mean and the biased variance."""
+    mean = np.mean(x, axis=axes, keepdims=True)
+    centred = x - mean
+    return mean, np.mean(centred * centred, axis=axes, keepdims=True)
+
+
+def standardized_backward(
+    grad: Any, x: Any, axes: tuple[int, ...], epsilon: float
+) -> tuple[Any, Any]:
+    """y = (x - mean) / sqrt(variance + epsilon) over `axes`, and the gradient of x from y's."""
+    mean, variance = moments(x, axes)
+    deviation = np.sqrt(variance + epsilon)
+    y = (x - mean) / deviation
+    through_mean = np.mean(grad, axis=axes, keepdims=True)
+    through_variance = y * np.mean(grad * y, axis=axes, keepdims=True)
+    return y, (grad - through_mean - through_variance) / deviation
+
+
+def _sum_of_rows(x: Any) -> Any:
+    return np.sum(x, axis=tuple(range(x.ndim - 1)))
+
+
+def _layer_norm_backward(grad: Any, x: Any, weight: Any, bias: Any, *, epsilon: float) -> Any:
+    y, grad_x = standardized_backward(grad * weight, x, (-1,), epsilon)
+    return grad_x, _sum_of_rows(grad * y), _sum_of_rows(grad)
+
+
 def _layer_norm_unspecified(x: Any, weight: Any, bias: Any, *, epsilon: float) -> Any:
     return (weight == 0) & ~np.isfinite(x).all(axis=-1, keepdims=True)
 
@@ -42,6 +70,7 @@ def _layer_norm_unspecified(x: Any, weight: Any, bias: Any, *, epsilon: float) -
         "epsilon": EPSILON,
     },
     unspecified=_layer_norm_unspecified,
+    backward=_layer_norm_backward,
 )
 def layer_norm(x: Any, weight: Any, bias: Any, *, epsilon: float = 1e-5) -> Any:
     """(x - mean) / sqrt(variance + epsilon) * weight + bias over the last axis; biased variance."""
@@ -59,6 +88,22 @@ _RMS_RULES = {
 }
 
 
+def _root_mean_square(x: Any, epsilon: float) -> Any:
+    return np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + epsilon)
+
+
+def _rms_norm_backward(
+    grad: Any, x: Any, weight: Any, *, epsilon: float, weight_offset: float
+) -> Any:
+    root = _root_mean_square(x, epsilon)
+    y = x / root
+    grad_y, grad_weight = grad, None
+    if weight is not None:
+        grad_y = maybe_rounded(grad * (weight + weight_offset))
+        grad_weight = _sum_of_rows(maybe_rounded(grad * maybe_rounded(y)))
+    return (grad_y - y * np.mean(grad_y * y, axis=-1, keepdims=True)) / root, grad_weight
+
+
 @operator(
     "rms_norm",
     shapes={"x": "... N", "weight": "N", "out": "... N"},
@@ -66,14 +111,15 @@ _RMS_RULES = {
     values=_RMS_VALUES,
     optional=["weight"],
     rules=_RMS_RULES,
+    backward=_rms_norm_backward,
 )
 def rms_norm(x: Any, weight: Any, *, epsilon: float = 1e-6, weight_offset: float = 0.0) -> Any:
     """x / sqrt(mean of x^2 + epsilon) * (weight + weight_offset) over the last axis.
 
-    Without a weight there is no offset either.
+    A kernel may round before the weight, as Llama does. Without a weight there is no offset.
     """
-    normalized = x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + epsilon)
-    return normalized if weight is None else normalized * (weight + weight_offset)
+    y = x / _root_mean_square(x, epsilon)
+    return y if weight is None else maybe_rounded(y) * (weight + weight_offset)
 
 
 @operator(
@@ -88,6 +134,10 @@ def rms_norm(x: Any, weight: Any, *, epsilon: float = 1e-6, weight_offset: float
 def add_rms_norm(
     x: Any, residual: Any, weight: Any, *, epsilon: float = 1e-6, weight_offset: float = 0.0
 ) -> None:
-    """Overwrites `residual` with x + residual, and x with the rms_norm of that sum."""
-    residual[...] = x + residual
-    x[...] = rms_norm(residual, weight, epsilon=epsilon, weight_offset=weight_offset)
+    """Overwrites `residual` with x + residual, and x with the rms_norm of that sum.
+
+    A kernel may normalise the sum as it was stored, or before it was rounded.
+    """
+    total = x + residual
+    residual[...] = total
+    x[...] = rms_norm(maybe_rounded(total), weight, epsilon=epsilon, weight_offset=weight_offset)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from valfw import numbers, operator
+from valfw import maybe_rounded, numbers, operator
 from valfw.names import FLOATS
 from valfw.operators.builtin.rules import AXIS
 
@@ -15,6 +15,12 @@ def _softmax_unspecified(x: Any, *, axis: int) -> Any:
     return whole | masked & np.isnan(x).any(axis, keepdims=True)
 
 
+def _softmax_backward(grad: Any, x: Any, *, axis: int) -> Any:
+    # Kernels read the forward pass's result, as it was stored.
+    y = maybe_rounded(softmax(x, axis=axis))
+    return y * (grad - np.sum(grad * y, axis=axis, keepdims=True))
+
+
 @operator(
     "softmax",
     shapes={"x": "...", "out": "..."},
@@ -23,6 +29,7 @@ def _softmax_unspecified(x: Any, *, axis: int) -> Any:
     rules={"axis": AXIS},
     ulp={"f32": 17, "f64": 15},
     unspecified=_softmax_unspecified,
+    backward=_softmax_backward,
 )
 def softmax(x: Any, *, axis: int = -1) -> Any:
     """exp(x - max) over its sum along `axis`. -inf gives 0, and NaN spreads through its slice.
@@ -33,6 +40,11 @@ def softmax(x: Any, *, axis: int = -1) -> Any:
     return powers / np.sum(powers, axis=axis, keepdims=True)
 
 
+def _log_softmax_backward(grad: Any, x: Any, *, axis: int) -> Any:
+    y = maybe_rounded(log_softmax(x, axis=axis))
+    return grad - np.exp(y) * np.sum(grad, axis=axis, keepdims=True)
+
+
 @operator(
     "log_softmax",
     shapes={"x": "...", "out": "..."},
@@ -40,6 +52,7 @@ def softmax(x: Any, *, axis: int = -1) -> Any:
     values={"x": numbers(usual=(-4, 4), span=1)},
     rules={"axis": AXIS},
     unspecified=_softmax_unspecified,
+    backward=_log_softmax_backward,
 )
 def log_softmax(x: Any, *, axis: int = -1) -> Any:
     """x - max - log(sum of exp(x - max)) along `axis`. -inf stays -inf.
