@@ -15,3 +15,9 @@ tests:
   BroadcastValues:
     description: A lone operand gets a shortcut, and 0 and 1 get shortcuts of their own.
     dataset: {concat: [broadcast.constants, {combine: [broadcast.essential, {fill: [pairs, limits]}]}]}
+  Quantised:
+    tests:
+      Validate: {fixture: validate, dataset: quantised.sum_validity}
+      RunSmall:
+        dataset: {combine: [shapes.small, {concat: [quantised.sums, quantised.wide_sums]}]}
+      RunSmallBroadcast: {dataset: {combine: [broadcast.essential, quantised.sums]}}

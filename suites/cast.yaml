@@ -22,3 +22,16 @@ tests:
       Values: {dataset: {shape: [[3, 5, 67]]}, vary: [fill, inplace]}
       EveryValue: {dataset: shapes.every_value}
       Midpoints: {dataset: {shape: [[16411], [7]], fill: ties}}
+  SmallTypes:
+    dataset: {saturate: [false, true]}
+    tests:
+      FromEveryValue:
+        description: 256 elements hold every value of an 8-bit type.
+        dataset:
+          combine: [dtypes.small, {to: [f16, f32, f8e4m3, f8e5m2], shape: [[256]], fill: exhaustive}]
+      ToEachType:
+        dataset: {to: [f8e4m3, f8e5m2, f8e4m3fnuz, f8e5m2fnuz, f8e8m0, f4e2m1, i4, u4, bool]}
+        tests:
+          EveryHalf: {dataset: {combine: [shapes.every_value, {dtype: f16}]}}
+          Midpoints: {dataset: {shape: [[4099]], dtype: [f32, f64], fill: ties}}
+          OddRows: {dataset: {shape: [[3, 7]], fill: special}}

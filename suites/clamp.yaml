@@ -23,3 +23,10 @@ tests:
         - {shape: [[131]], dtype: [f16, f32, i8, i32], fill: [uniform, limits]}
         - zip: {low: [0, -5, 3, null], high: [6, -1, -2, null]}
   Models: {mode: nightly, dataset: {combine: [models.mobilenet_v3, {low: 0, high: 6}]}}
+  Quantised:
+    dataset: {zip: {low: [0, 0.5], high: [0.5, 1]}}
+    tests:
+      Validate: {fixture: validate, dataset: quantised.activation_validity}
+      RunSmall:
+        dataset:
+          combine: [shapes.small, {concat: [quantised.activations, quantised.wide_activations]}]

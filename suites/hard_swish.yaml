@@ -12,3 +12,7 @@ tests:
         - dtypes.floats
         - {shape: [[131]], fill: [{choice: [-3.01, -3, -2.99, -1.5, 0, 2.99, 3, 3.01]}]}
   Models: {mode: nightly, dataset: models.mobilenet_v3}
+  Quantised:
+    tests:
+      Validate: {fixture: validate, dataset: quantised.activation_validity}
+      RunSmall: {dataset: {combine: [shapes.small, quantised.activations]}}

@@ -11,3 +11,7 @@ tests:
         - {shape: [3, 5], dtype: u8, valid: false, error: dtype}
   Configuration: {fixture: configure, dataset: shapes.small}
   Models: {mode: nightly, dataset: models.resnet50}
+  Quantised:
+    tests:
+      Validate: {fixture: validate, dataset: quantised.activation_validity}
+      RunSmall: {dataset: {combine: [shapes.small, quantised.activations]}}

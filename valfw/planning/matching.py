@@ -40,7 +40,8 @@ def kernels_for(test: Test, catalog: Catalog) -> Kernels:
                 kernel = None
             kernels[name] = kernel
         elif test.fixture.hook:
-            kernels[name] = Capabilities({}, {}, LAYOUTS)
+            everything = tuple(test.signature.optional_keywords)
+            kernels[name] = Capabilities({}, {}, LAYOUTS, opted_in=everything)
     return kernels
 
 

@@ -9,6 +9,7 @@ from valfw.backends.base import Backend
 from valfw.backends.kernel import Options
 from valfw.kernels.numpy import (
     activations,
+    conversion,
     copying,
     elementwise,
     hooks,
@@ -17,6 +18,7 @@ from valfw.kernels.numpy import (
     reductions,
     spatial,
 )
+from valfw.kernels.numpy.through_floats import through_floats
 
 __all__ = ["backend"]
 
@@ -39,9 +41,9 @@ _offer(elementwise.abs, inplace=True)
 _offer(elementwise.neg, inplace=True)
 _offer(elementwise.floor, inplace=True)
 _offer(elementwise.round, inplace=True)
-_offer(elementwise.tanh, inplace=True)
+_offer(through_floats(elementwise.tanh, ["x"]), inplace=True)
 _offer(elementwise.pow, inplace=True)
-_offer(elementwise.add, inplace=True)
+_offer(through_floats(elementwise.add, ["a", "b"]), inplace=True)
 _offer(elementwise.mul, inplace=True)
 _offer(elementwise.sub, inplace=True)
 _offer(elementwise.div, inplace=True)
@@ -49,17 +51,17 @@ _offer(elementwise.minimum, inplace=True)
 _offer(elementwise.maximum, inplace=True)
 _offer(elementwise.where, inplace=True)
 _offer(elementwise.compare)
-_offer(elementwise.cast, inplace=True)
-_offer(elementwise.quantize)
-_offer(activations.sigmoid, inplace=True)
-_offer(activations.relu, inplace=True)
-_offer(activations.leaky_relu, inplace=True)
-_offer(activations.clamp, inplace=True)
+_offer(conversion.cast, inplace=True)
+_offer(conversion.quantize)
+_offer(through_floats(activations.sigmoid, ["x"]), inplace=True)
+_offer(through_floats(activations.relu, ["x"]), inplace=True)
+_offer(through_floats(activations.leaky_relu, ["x"]), inplace=True)
+_offer(through_floats(activations.clamp, ["x"]), inplace=True)
 _offer(activations.silu, inplace=True)
-_offer(activations.gelu, inplace=True)
+_offer(through_floats(activations.gelu, ["x"]), inplace=True)
 _offer(activations.gelu_tanh, inplace=True)
 _offer(activations.elu, inplace=True)
-_offer(activations.hard_swish, inplace=True)
+_offer(through_floats(activations.hard_swish, ["x"]), inplace=True)
 _offer(activations.softplus, inplace=True)
 _offer(copying.channel_shuffle, validate=hooks.validate_channel_shuffle)
 _offer(copying.transpose)

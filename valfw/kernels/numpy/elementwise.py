@@ -6,7 +6,7 @@ import numpy as np
 
 from valfw.kernels.numpy import erf as series
 from valfw.kernels.numpy.slabs import slabs, widen, working
-from valfw.tensors.dtypes import Array, DType
+from valfw.tensors.dtypes import Array
 
 
 def _apply(ufunc: np.ufunc, *inputs: Array, out: Array) -> None:
@@ -105,22 +105,3 @@ def pow(x: Array, y: Array, out: Array, *, scale: float, shift: float) -> None:
         if (lowest := base == -np.inf).any():
             base = np.where(lowest & (exponent == 0.5), -base, base)
         _apply(np.power, base, exponent, out=out[slab])
-
-
-def cast(x: Array, out: Array, *, to: DType) -> None:
-    for slab in slabs(x.shape):
-        values = widen(x[slab])
-        if values.dtype == np.float64 and to.name == "bfloat16":
-            # ml_dtypes would round twice, through float32. Keep 8 bits first, or fewer below
-            # the normal range; the conversion is then exact.
-            last_bit = np.maximum(np.frexp(values)[1] - 8, -133)
-            values = np.ldexp(np.rint(np.ldexp(values, -last_bit)), last_bit)
-        out[slab] = np.asarray(values)
-
-
-def quantize(x: Array, out: Array, *, scale: float, zero_point: int, to: DType) -> None:
-    limits = np.iinfo(to)
-    for slab in slabs(x.shape):
-        steps = np.rint(widen(x[slab]) / scale) + zero_point
-        # Unlike clip, fmax turns NaN into a number that the integer type can hold.
-        out[slab] = np.fmin(np.fmax(steps, limits.min), limits.max)
