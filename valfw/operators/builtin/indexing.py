@@ -16,6 +16,12 @@ def _gathered(x: TensorInfo, indices: TensorInfo, *, axis: int) -> TensorInfo:
     return with_length(x, axis, indices.size)
 
 
+def _gather_backward(grad: Any, x: Any, indices: Any, *, axis: int) -> Any:
+    sums = np.zeros_like(np.moveaxis(x, axis, 0))
+    np.add.at(sums, indices, np.moveaxis(grad, axis, 0))
+    return np.moveaxis(sums, 0, axis)
+
+
 @operator(
     "gather",
     shapes={"x": "...", "indices": "K"},
@@ -26,6 +32,7 @@ def _gathered(x: TensorInfo, indices: TensorInfo, *, axis: int) -> TensorInfo:
     infer=_gathered,
     exact=True,
     signed_zero=True,
+    backward=_gather_backward,
 )
 def gather(x: Any, indices: Any, *, axis: int = 0) -> Any:
     """The slices of x along `axis` that a vector of indices names, none of them negative.

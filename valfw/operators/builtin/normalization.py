@@ -9,6 +9,14 @@ from valfw.names import FLOATS
 from valfw.operators.builtin.rules import AXES, EPSILON
 
 
+def _l2_normalize_backward(grad: Any, x: Any, *, axes: tuple[int, ...], epsilon: float) -> Any:
+    squares = np.sum(x * x, axis=axes, keepdims=True)
+    norm = np.sqrt(np.maximum(squares, epsilon))
+    y = maybe_rounded(x / norm)
+    through_norm = y * np.sum(grad * y, axis=axes, keepdims=True)
+    return (grad - np.where(squares < epsilon, 0, through_norm)) / norm
+
+
 @operator(
     "l2_normalize",
     shapes={"x": "...", "out": "..."},
@@ -17,6 +25,7 @@ from valfw.operators.builtin.rules import AXES, EPSILON
     values={"x": numbers(span=0.38), "epsilon": [1e4]},
     rules={"axes": AXES, "epsilon": "0 < epsilon < inf"},
     ulp={"f32": 11, "f64": 4},
+    backward=_l2_normalize_backward,
 )
 def l2_normalize(x: Any, *, axes: tuple[int, ...], epsilon: float = 1e-4) -> Any:
     """x / sqrt(max(sum of x^2 over all of `axes` together, epsilon))."""

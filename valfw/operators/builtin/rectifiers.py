@@ -7,6 +7,7 @@ import numpy as np
 from valfw import maybe_rounded, numbers
 from valfw.names import NUMBERS
 from valfw.operators.builtin.activations import WITH_HEADROOM, is_minus_infinity, sigmoid
+from valfw.operators.builtin.backward import only_gradients, unspecified_at
 from valfw.operators.builtin.elementwise import SIGNED, unary
 from valfw.operators.builtin.rules import held_by_x
 
@@ -14,34 +15,18 @@ _ANY_SIZE = numbers(usual=(-6, 6), span=1)
 _ALPHA = {"alpha": "-inf < alpha < inf"}
 
 
-def _only_in_gradients(x: Any, **_: Any) -> Any:
-    """No result is unspecified. But with `unspecified=`, a gradient of NaN is."""
-    return False
-
-
-def _unspecified_at(gradient: Any, x: Any, *corners: float | None) -> Any:
-    """Libraries put these corners, and a NaN, in different pieces."""
-    disputed = np.isnan(x)
-    for corner in corners:
-        if corner is not None:
-            disputed = disputed | (x == corner)
-    return np.where(disputed, np.nan, gradient)
-
-
 def _relu_backward(grad: Any, x: Any) -> Any:
-    return _unspecified_at(np.where(x > 0, grad, 0), x)
+    return unspecified_at(np.where(x > 0, grad, 0), x)
 
 
-@unary(
-    "relu", _ANY_SIZE, SIGNED, exact=True, unspecified=_only_in_gradients, backward=_relu_backward
-)
+@unary("relu", _ANY_SIZE, SIGNED, exact=True, unspecified=only_gradients, backward=_relu_backward)
 def relu(x: Any) -> Any:
     """max(x, 0). NaN stays NaN, and either zero will do. The gradient at 0 is 0."""
     return np.maximum(x, 0)
 
 
 def _leaky_relu_backward(grad: Any, x: Any, *, alpha: float) -> Any:
-    return _unspecified_at(np.where(x > 0, grad, alpha * grad), x, 0)
+    return unspecified_at(np.where(x > 0, grad, alpha * grad), x, 0)
 
 
 @unary(
@@ -58,11 +43,12 @@ def leaky_relu(x: Any, *, alpha: float = 0.01) -> Any:
 
 
 def _clamp_backward(grad: Any, x: Any, *, low: float | None, high: float | None) -> Any:
+    # A kernel may hold its limits in the dtype of x.
     if low is not None:
         grad = np.where(x < maybe_rounded(np.full_like(x, low)), 0, grad)
     if high is not None:
         grad = np.where(x > maybe_rounded(np.full_like(x, high)), 0, grad)
-    return _unspecified_at(grad, x, low, high)
+    return unspecified_at(grad, x, low, high)
 
 
 @unary(
@@ -75,7 +61,7 @@ def _clamp_backward(grad: Any, x: Any, *, low: float | None, high: float | None)
         "high": ["high == null or high <= inf", *held_by_x("high")],
     },
     exact=True,
-    unspecified=_only_in_gradients,
+    unspecified=only_gradients,
     backward=_clamp_backward,
 )
 def clamp(x: Any, *, low: float | None, high: float | None) -> Any:
@@ -93,7 +79,7 @@ def clamp(x: Any, *, low: float | None, high: float | None) -> Any:
 def _elu_backward(grad: Any, x: Any, *, alpha: float) -> Any:
     # alpha * exp(x), which kernels may take from the forward pass's result.
     slope = maybe_rounded(elu(x, alpha=alpha)) + alpha
-    return _unspecified_at(np.where(x > 0, grad, grad * slope), x, 0)
+    return unspecified_at(np.where(x > 0, grad, grad * slope), x, 0)
 
 
 @unary(
@@ -101,7 +87,7 @@ def _elu_backward(grad: Any, x: Any, *, alpha: float) -> Any:
     _ANY_SIZE,
     choices={"alpha": [1.7]},
     rules=_ALPHA,
-    unspecified=_only_in_gradients,
+    unspecified=only_gradients,
     backward=_elu_backward,
 )
 def elu(x: Any, *, alpha: float = 1.0) -> Any:
@@ -110,7 +96,7 @@ def elu(x: Any, *, alpha: float = 1.0) -> Any:
 
 
 def _hard_swish_backward(grad: Any, x: Any) -> Any:
-    return _unspecified_at(np.select([x < -3, x < 3], [0, grad * (x / 3 + 0.5)], grad), x, -3, 3)
+    return unspecified_at(np.select([x < -3, x < 3], [0, grad * (x / 3 + 0.5)], grad), x, -3, 3)
 
 
 @unary("hard_swish", WITH_HEADROOM, unspecified=is_minus_infinity, backward=_hard_swish_backward)

@@ -1,5 +1,6 @@
 """Reductions and scans along axes, and products of matrices."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,10 @@ def _summed(x: TensorInfo, *, axes: tuple[int, ...], keepdims: bool) -> TensorIn
     return TensorInfo(_reduced(x, axes=axes, keepdims=keepdims).shape, _accumulator(x))
 
 
+def _sum_backward(grad: Any, x: Any, *, axes: tuple[int, ...], keepdims: bool) -> Any:
+    return np.broadcast_to(grad if keepdims else np.expand_dims(grad, axes), x.shape)
+
+
 @operator(
     "reduce_sum",
     shapes={"x": "..."},
@@ -32,6 +37,7 @@ def _summed(x: TensorInfo, *, axes: tuple[int, ...], keepdims: bool) -> TensorIn
     rules={"axes": AXES},
     infer=_summed,
     wraps=True,
+    backward=_sum_backward,
 )
 def reduce_sum(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
     """The sum over `axes`; 0 if they are empty. Integers sum into i32, and wrap."""
@@ -39,7 +45,7 @@ def reduce_sum(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
     return total if is_float(x.dtype) else total.astype(np.int32)
 
 
-def _statistic(name: str, dtypes: tuple[str, ...], span: float, exact: bool) -> Define:
+def _statistic(name: str, dtypes: tuple[str, ...], span: float, **options: Any) -> Define:
     """Libraries disagree on that of no elements, so it is refused."""
     return operator(
         name,
@@ -48,11 +54,16 @@ def _statistic(name: str, dtypes: tuple[str, ...], span: float, exact: bool) -> 
         values={"x": numbers(span=span)},
         rules={"axes": AXES, "empty_axis": "all(x.shape[axis] > 0 for axis in axes)"},
         infer=_reduced,
-        exact=exact,
+        **options,
     )
 
 
-@_statistic("reduce_mean", FLOATS, span=0.75, exact=False)
+def _mean_backward(grad: Any, x: Any, *, axes: tuple[int, ...], keepdims: bool) -> Any:
+    count = math.prod(x.shape[axis] for axis in axes)
+    return _sum_backward(grad / count, x, axes=axes, keepdims=keepdims)
+
+
+@_statistic("reduce_mean", FLOATS, span=0.75, backward=_mean_backward)
 def reduce_mean(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
     """The mean over `axes`, none of which is empty."""
     return np.mean(x, axis=axes, keepdims=keepdims)
@@ -70,6 +81,10 @@ def reduce_min(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
     return np.min(x, axis=axes, keepdims=keepdims)
 
 
+def _cumsum_backward(grad: Any, x: Any, *, axis: int, exclusive: bool, reverse: bool) -> Any:
+    return cumsum(grad, axis=axis, exclusive=exclusive, reverse=not reverse)
+
+
 @operator(
     "cumsum",
     shapes={"x": "...", "out": "..."},
@@ -77,6 +92,7 @@ def reduce_min(x: Any, *, axes: tuple[int, ...], keepdims: bool = False) -> Any:
     values={"x": numbers(span=0.75)},
     rules={"axis": AXIS},
     wraps=True,
+    backward=_cumsum_backward,
 )
 def cumsum(x: Any, *, axis: int = -1, exclusive: bool = False, reverse: bool = False) -> Any:
     """Running sums along `axis`, from its end if `reverse`. Integers wrap.
