@@ -50,6 +50,17 @@ def test_the_backends_of_the_manual_pass(project):
     assert {case["operator"] for case in done.cases} == {"exp", "argmax", "tanh"}
 
 
+def test_the_quantised_kernel_of_the_manual_passes_and_fails_if_it_truncates(project):
+    [code], [suite] = blocks("docs/dtypes.md", "python"), blocks("docs/dtypes.md", "yaml")
+    project.write("mine.yaml", suite)
+    command = "valfw run squared_difference mine.yaml --backend kernels.py --no-shrink"
+    project.write("kernels.py", code)
+    done = project.shell(command)
+    assert done.returncode == 0, done.text
+    project.write("kernels.py", code.replace("np.rint", "np.floor"))
+    assert project.shell(f"{command} -x").returncode == 1
+
+
 def test_the_suites_of_the_manual_pass(project):
     for i, suite in enumerate(blocks("docs/suites.md", "yaml")[:2]):
         project.write(f"suites/{i}.yaml", suite)

@@ -95,10 +95,11 @@ def likeness(got: Array, expected: Expected, wrong: Array, quant: Quant) -> Like
         return Likeness("clamped", amount=least + 1)
     if np.unique(good).size < _FEWEST_FOR_A_PATTERN:
         return None
-    if (bad == np.floor(good)).all() or (bad == np.trunc(good)).all():
-        return Likeness("truncated")
-    if (bad == np.trunc(good - zero_point) + zero_point).all():
-        return Likeness("truncated")
+    # Down, towards 0, or towards the zero point. A whole number may come out just short of itself.
+    for outwards in (1, np.sign(good), np.sign(good - zero_point)):
+        lost = (good - bad) * outwards
+        if ((lost > 0) & (lost < 1.001)).all():
+            return Likeness("truncated")
     if zero_point.all() and (np.abs(bad - np.clip(good - zero_point, least, most)) < 1).all():
         return Likeness("without zero point")
     if ((good < least) | (good > most)).all() and np.unique(bad).size > 2:
