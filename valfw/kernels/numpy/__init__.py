@@ -13,6 +13,7 @@ from valfw.kernels.numpy import (
     copying,
     elementwise,
     hooks,
+    low_precision,
     norms,
     products,
     reductions,
@@ -95,3 +96,8 @@ _offer(products.matmul)
 _offer(spatial.conv2d)
 _offer(spatial.max_pool2d)
 _offer(spatial.crop_resize, validate=hooks.validate_crop_resize)
+_offer(low_precision.scaled_matmul)
+_offer(low_precision.int4_matmul)
+_offer(low_precision.block_scaled_matmul, dtypes={"a_scale": ["f8e8m0", "f8e4m3"]})
+_offer(low_precision.dequantize)
+_offer(low_precision.dynamic_quantize)
