@@ -40,6 +40,18 @@ paths:
     - {shape: [2, 9, 5, 7], window: [5, 7], stride: [1, 1]}
     - {shape: [1, 9, 9, 11], window: [5, 5], stride: [1, 1], padding: [2, 2]}
 
+# The last window: overhangs the image; overhangs the padding; would start in the padding, or past
+# the image, and is dropped; fits exactly along one axis alone.
+ceil_mode:
+  combine:
+    - {ceil_mode: true}
+    - table:
+        - {shape: [2, 9, 7, 9], window: [2, 2], stride: [2, 2]}
+        - {shape: [1, 9, 6, 8], window: [3, 3], stride: [2, 2], padding: [1, 1]}
+        - {shape: [1, 3, 5, 3], window: [2, 2], stride: [2, 2], padding: [1, 1]}
+        - {shape: [1, 3, 6, 8], window: [1, 2], stride: [3, 4]}
+        - {shape: [1, 3, 7, 35], window: [3, 4], stride: [2, 3], padding: [0, 2]}
+
 essential:
   table:
     - {shape: [2, 3, 7, 9], window: [2, 2], stride: [2, 2]}

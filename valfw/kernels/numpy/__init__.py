@@ -9,15 +9,20 @@ from valfw.backends.base import Backend
 from valfw.backends.kernel import Options
 from valfw.kernels.numpy import (
     activations,
+    attention,
     conversion,
+    convolution,
     copying,
     elementwise,
     hooks,
     low_precision,
     norms,
+    pooling,
     products,
     reductions,
+    serving,
     spatial,
+    transformer,
 )
 from valfw.kernels.numpy.through_floats import through_floats
 
@@ -27,8 +32,9 @@ backend = Backend("numpy")
 
 
 def _offer(kernel: Callable[..., None], **options: Unpack[Options]) -> None:
+    operator = kernel.__name__.replace("_grad", ".grad")
     # Overflow and NaN are results here, not events to warn about.
-    backend.kernel(kernel.__name__, **options)(np.errstate(all="ignore")(kernel))
+    backend.kernel(operator, **options)(np.errstate(all="ignore")(kernel))
 
 
 _offer(elementwise.exp, inplace=True, infer=hooks.infer_exp)
@@ -93,8 +99,22 @@ _offer(reductions.topk)
 _offer(reductions.cumsum, inplace=True)
 _offer(reductions.scatter_add, inplace=True)
 _offer(products.matmul)
-_offer(spatial.conv2d)
-_offer(spatial.max_pool2d)
+_offer(products.linear)
+_offer(products.grouped_matmul)
+_offer(convolution.conv2d)
+_offer(convolution.conv_transpose2d)
+_offer(pooling.max_pool2d)
+_offer(pooling.avg_pool2d)
+_offer(attention.attention)
+_offer(attention.attention_grad)
+_offer(serving.varlen_attention)
+_offer(serving.paged_attention)
+_offer(serving.cache_write)
+_offer(transformer.rope, inplace=True)
+_offer(transformer.gated_activation)
+_offer(transformer.cross_entropy)
+_offer(transformer.cross_entropy_grad)
+_offer(spatial.resize)
 _offer(spatial.crop_resize, validate=hooks.validate_crop_resize)
 _offer(low_precision.scaled_matmul)
 _offer(low_precision.int4_matmul)

@@ -1,74 +1,50 @@
-"""Operators on images."""
+"""Operators that sample images."""
 
-from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 
 from valfw.kernels.numpy.slabs import slabs, widen
-from valfw.tensors.dtypes import Array
+from valfw.kernels.numpy.windows import Pair, channels_first
+from valfw.tensors.dtypes import Array, DType
 
-Pair = tuple[int, int]
-
-
-def _taps(
-    size: int, outputs: int, window: int, stride: int, padding: int, dilation: int
-) -> Iterator[tuple[int, slice, slice]]:
-    """Along one axis, each tap with the outputs where it meets the image, and those pixels."""
-    for tap in range(window):
-        origin = tap * dilation - padding
-        first, last = max(0, -(origin // stride)), min(outputs - 1, (size - 1 - origin) // stride)
-        if first <= last:
-            pixels = slice(origin + first * stride, origin + last * stride + 1, stride)
-            yield tap, slice(first, last + 1), pixels
+_NEAREST = {
+    "round_prefer_floor": lambda position: np.ceil(position - 0.5),
+    "round_prefer_ceil": lambda position: np.floor(position + 0.5),
+    "floor": np.floor,
+    "ceil": np.ceil,
+}
 
 
-def _channels_first(tensor: Array, layout: str) -> Array:
-    return tensor.transpose(0, 3, 1, 2) if layout == "NHWC" else tensor
+def _sources(old: int, new: int, coordinates: str, dtype: DType) -> Array:
+    """Where each pixel of the result lies in the image, by a ratio that is rounded first."""
+    pixels = np.arange(new, dtype=dtype)
+    if coordinates == "align_corners":
+        sources = pixels * ((old - 1) / (new - 1) if new > 1 else 0)
+    elif coordinates == "half_pixel":
+        sources = (pixels + 0.5) * (old / new) - 0.5
+    else:
+        sources = pixels * (old / new)
+    return np.clip(sources, 0, old - 1)
 
 
-def conv2d(
-    x: Array,
-    weight: Array,
-    bias: Array,
-    out: Array,
-    *,
-    stride: Pair,
-    padding: Pair,
-    dilation: Pair,
-    groups: int,
-    layout: str,
+def resize(
+    x: Array, out: Array, *, size: Pair, mode: str, coordinates: str, rounding: str, layout: str
 ) -> None:
-    """One product of matrices for each tap, so that no im2col buffer is needed."""
-    x, out = _channels_first(x, layout), _channels_first(out, layout)
-    filters, depth, *window = weight.shape
-    weight = widen(weight).reshape(groups, filters // groups, depth, *window)
-    taps = list(product(*map(_taps, x.shape[2:], out.shape[2:], window, stride, padding, dilation)))
-    for slab in slabs(out.shape, whole=[1, 2, 3]):
-        images = widen(x[slab[0]])
-        total = np.zeros(out[slab].shape, images.dtype)
-        for (i, out_rows, rows), (j, out_columns, columns) in taps:
-            pixels = images[:, :, rows, columns]
-            count, _, height, width = pixels.shape
-            terms = weight[..., i, j] @ pixels.reshape(count, groups, depth, height * width)
-            total[:, :, out_rows, out_columns] += terms.reshape(count, filters, height, width)
-        np.add(total, widen(bias)[:, None, None], out=out[slab], casting="unsafe")
-
-
-def max_pool2d(
-    x: Array, out: Array, *, window: Pair, stride: Pair, padding: Pair, layout: str
-) -> None:
-    """A maximum is separable: pool the rows, then the columns."""
-    x, out = _channels_first(x, layout), _channels_first(out, layout)
-    lowest = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -np.inf
+    """Along the height, then along the width. Between two pixels it is a + t * (b - a)."""
+    x, out = channels_first(x, layout), channels_first(out, layout)
     for slab in slabs(out.shape, whole=[2, 3]):
         values = widen(x[slab[:2]])
-        for outputs, span, step, margin in zip(out.shape[2:], window, stride, padding, strict=True):
-            count, channels, size, other = values.shape
-            best = np.full((count, channels, outputs, other), lowest, values.dtype)
-            for _, targets, pixels in _taps(size, outputs, span, step, margin, dilation=1):
-                np.maximum(best[:, :, targets], values[:, :, pixels], out=best[:, :, targets])
-            values = best.swapaxes(2, 3)
+        for old, new in zip(x.shape[2:], size, strict=True):
+            sources = _sources(old, new, coordinates, values.dtype)
+            if mode == "nearest":
+                values = values[:, :, _NEAREST[rounding](sources).astype(np.intp)]
+            else:
+                fraction, whole = np.modf(sources)
+                before = whole.astype(np.intp)
+                a, b = values[:, :, before], values[:, :, np.minimum(before + 1, old - 1)]
+                values = a + fraction[:, None] * (b - a)
+            values = values.swapaxes(2, 3)
         out[slab] = values
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from valfw import numbers, operator
 from valfw.names import FLOATS
+from valfw.operators.values import Numbers
 
 Align = Literal["top_left", "bottom_right"]
 Window = tuple[int, int]
@@ -14,7 +15,8 @@ Window = tuple[int, int]
 # What every kind of attention has in common.
 HEADS = {"Hq": 6, "Hkv": 2}
 # Scores are sums of products, and where they are huge any weights at all are within rounding.
-QUERIES_AND_KEYS = numbers(span=0.12)
+# No subnormals either: a kernel that scales q first flushes them, and 0 times infinity is NaN.
+QUERIES_AND_KEYS = Numbers(span=0.12, cautious=True)
 SCORE_VALUES = {"scale": [0.4], "softcap": [1.5]}
 SCORE_RULES = {
     "heads": "Hkv > 0 and Hq % Hkv == 0",

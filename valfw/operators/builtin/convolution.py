@@ -52,6 +52,7 @@ def _convolved(
         ],
     },
     infer=_convolved,
+    biases={"bias": ["x", "weight"]},
 )
 def conv2d(
     x: Any,
