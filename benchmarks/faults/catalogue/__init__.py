@@ -1,0 +1,13 @@
+"""Faults in the operators of models: activations, norms, attention and low-precision products."""
+
+from benchmarks.faults.catalogue import (
+    elementwise,
+    images,
+    movement,
+    products,
+    quantised,
+    rows,
+    transformers,
+)
+
+__all__ = ["elementwise", "images", "movement", "products", "quantised", "rows", "transformers"]
