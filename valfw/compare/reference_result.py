@@ -37,6 +37,8 @@ from valfw.tensors.dtypes import (
 )
 from valfw.tensors.randomness import look_random
 
+_SCATTERED = 64
+
 
 class ReferenceResult:
     """One serves every backend and memory form. Raises BadRow if the reference fails."""
@@ -179,6 +181,20 @@ class ReferenceResult:
             return False
         pairs = ((some[name], result.reshape(-1)[:count]) for name, result in self.results.items())
         return all(_agree(a, b) for a, b in pairs)
+
+    def require_elementwise(self) -> None:
+        """The operator says that it is. Were it not, large cases would get wrong references."""
+        arrays = (*self.inputs.values(), *self.results.values())
+        if len({array.shape for array in arrays if array.size > 1}) > 1:
+            return
+        scattered = np.arange(max(array.size for array in arrays))[::-3][:_SCATTERED]
+        try:
+            some = self._formula_at(scattered).results()
+        except Exception as error:
+            raise BadRow(f"elementwise=True, but flat inputs fail: {raised(error)}") from error
+        for name, result in self.results.items():
+            if result.size <= 1 or not _agree(some[name], result.reshape(-1)[scattered]):
+                raise BadRow(f"elementwise=True, but {name} depends on inputs at other places")
 
     def first_elements(self, count: int) -> "ReferenceResult":
         """Of an elementwise operator."""

@@ -50,6 +50,9 @@ class CaseData:
         # so along other axes, a stale sum or maximum would still be right.
         independent = any(map(self._independent_axes, self.first.results))
         large = self.elements > _MIRRORED_ELEMENTS
+        signature = description.signature
+        if signature.elementwise and not signature.builtin and (large or self.first.blockwise):
+            self.first.require_elementwise()
         self.mirrored = independent and large and not pinned and not description.quantised
 
     def _fills(self) -> set[str]:
