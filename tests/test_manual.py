@@ -1,6 +1,7 @@
 """The examples in the README and the manual work as printed."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -74,3 +75,8 @@ def test_the_suites_of_the_manual_pass(project):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_page_of_operators_is_that_of_their_contracts():
+    page = runpy.run_path(ROOT / "docs/operators.py")["page"]()
+    assert (ROOT / "docs/operators.md").read_text() == page

@@ -176,7 +176,9 @@ def test_topk_takes_nan_for_the_largest(largest):
     assert_same(ours["indices"], theirs.indices)
 
 
-@pytest.mark.parametrize(("axis", "exclusive", "reverse"), [*product([0, -1], *[[False, True]] * 2)])
+@pytest.mark.parametrize(
+    ("axis", "exclusive", "reverse"), [*product([0, -1], *[[False, True]] * 2)]
+)
 def test_cumsum(axis, exclusive, reverse):
     x = normal(4, 7)
     sums = x.flip(axis).cumsum(axis).flip(axis) if reverse else x.cumsum(axis)

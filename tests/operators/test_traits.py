@@ -8,6 +8,7 @@ import pytest
 import valfw
 from valfw.bounds.precision import Precision
 from valfw.compare.reference_result import ReferenceResult
+from valfw.errors import BadRow
 from valfw.generation.space import Space
 from valfw.generation.start import start_rows
 from valfw.harness.data import data_for
@@ -71,8 +72,10 @@ def test_a_floor_in_16_bits_is_what_the_manual_says(operator):
 
 @those(lambda operator: operator.wraps)
 def test_integers_wrap_and_do_nothing_else(operator):
-    case = ordinary(operator, dtype="i8", fill="limits")
-    wide = {n: x.astype(np.int64) if x.dtype == np.int8 else x for n, x in case.inputs.items()}
+    lead = operator.signature.specs[operator.signature.lead]
+    dtype = "i8" if lead.admits("i8") else "i32"
+    case = ordinary(operator, dtype=dtype, fill="limits")
+    wide = {n: x.astype(np.int64) if x.dtype.kind == "i" else x for n, x in case.inputs.items()}
     result = case.results["out"]
     assert np.array_equal(
         operator.evaluate(wide, case.attributes)["out"].astype(result.dtype), result
@@ -82,6 +85,5 @@ def test_integers_wrap_and_do_nothing_else(operator):
 @pytest.mark.parametrize("reference", [np.cumsum, lambda x: x - x.max(), lambda x: x[::-1]])
 def test_a_users_false_claim_to_be_elementwise_blames_no_kernel(attempt, reference):
     valfw.operator("claims_to_be", elementwise=True)(lambda x: reference(x))
-    record = attempt("claims_to_be", lambda x: reference(x), {"shape": [1 << 21]}, returns=True)
-    assert record.check == "error"
-    assert "elementwise=True, but out depends on" in record.message
+    with pytest.raises(BadRow, match="elementwise=True, but out depends on"):
+        attempt("claims_to_be", lambda x: reference(x), {"shape": [1 << 16]}, returns=True)

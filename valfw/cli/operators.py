@@ -25,24 +25,26 @@ def operators(names: tuple[str, ...], **given: tuple[str, ...]) -> None:
         click.echo("\n\n".join(_contract(known[name]) for name in names))
     else:
         for name in sorted(known):
-            click.echo(_call(known[name], name, known[name].inputs))
+            click.echo(call_text(known[name], name, known[name].inputs))
 
 
 def _contract(signature: Signature) -> str:
     returned = f" -> {', '.join(signature.outputs)}" if signature.outputs else ""
     calls = [
-        ("function", _call(signature, "", signature.inputs) + returned),
-        ("kernel", _call(signature, "", signature.tensors)),
+        ("function", call_text(signature, "", signature.inputs) + returned),
+        ("kernel", call_text(signature, "", signature.tensors)),
     ]
     sections = [signature.name, signature.doc, tabulate(calls, tablefmt="plain")]
-    tensors = [_tensor(signature, name) for name in signature.tensors]
+    if signature.opt_in:
+        sections.append(f"Only a kernel that names it gets: {', '.join(signature.opt_in)}")
+    tensors = [tensor_cells(signature, name) for name in signature.tensors]
     sections.append(tabulate(tensors, ["tensor", "shape", "dtypes", ""], disable_numparse=True))
     if rules := [(name, condition.text) for name, condition in signature.rules]:
-        sections.append(tabulate(rules, ["rule", "requires that"]))
+        sections.append(tabulate(rules, ["rule", "requires that"], maxcolwidths=[None, 80]))
     return "\n\n".join(filter(None, sections))
 
 
-def _tensor(signature: Signature, name: str) -> list[str]:
+def tensor_cells(signature: Signature, name: str) -> list[str]:
     spec = signature.specs[name]
     dtypes = f"as {spec.dtype_like}" if spec.dtype_like else " ".join(spec.dtypes)
     facts = {
@@ -54,7 +56,7 @@ def _tensor(signature: Signature, name: str) -> list[str]:
     return [name, spec.shape.text if spec.shape else "", dtypes, notes]
 
 
-def _call(signature: Signature, name: str, tensors: tuple[str, ...]) -> str:
+def call_text(signature: Signature, name: str, tensors: tuple[str, ...]) -> str:
     keywords = [_parameter(*item) for item in signature.attributes.items()]
     if signature.has_layouts:
         keywords.append("layout: str")

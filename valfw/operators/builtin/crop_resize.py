@@ -116,7 +116,18 @@ def crop_resize(
 ) -> Any:
     """Crop each box (y0, x0, y1, x1) from its NHWC image, and resize it to crop_size, as f32.
 
-    Corners snap to pixels, and a cell outside the image or beyond the crop is `extrapolation`.
+    This is Arm Compute Library's operator, not TensorFlow's, though `crop_size` is (height, width).
+    In a box, 0 and 1 are the first and the last pixel. Coordinates are computed in float32:
+
+    1. Snap each corner, without clamping: Y = floor(y*(H-1) + 0.5), and X alike.
+    2. Crop h = |Y1-Y0| + 1 rows, mirrored where Y1 < Y0, and columns alike. A cell outside the
+       image is `extrapolation`.
+    3. Output row i samples v = i * (h/height), the ratio rounded first, and columns alike.
+       `nearest` takes the floor. `bilinear` blends the floor and the next cell, and a cell beyond
+       the crop is `extrapolation`.
+
+    A blend that touches an infinity is unspecified, since `a + (b - a)*t` and `a*(1 - t) + b*t`
+    disagree there. In a row, `fill` and `vary` leave `boxes` and `box_index` alone.
     """
     if method == "nearest":
         return _corners(x, boxes, box_index, crop_size, extrapolation, count=1)[0][0, 0]

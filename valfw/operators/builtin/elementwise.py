@@ -86,7 +86,7 @@ def _sin_backward(grad: Any, x: Any) -> Any:
     return grad * np.cos(x)
 
 
-@function("sin", usual=(-10, 10), ulp=8, backward=_sin_backward)
+@function("sin", usual=(-10, 10), ulp=7, backward=_sin_backward)
 def sin(x: Any) -> Any:
     """The sine, for angles of any size."""
     return np.sin(x)
@@ -96,7 +96,7 @@ def _cos_backward(grad: Any, x: Any) -> Any:
     return grad * -np.sin(x)
 
 
-@function("cos", usual=(-10, 10), ulp=8, backward=_cos_backward)
+@function("cos", usual=(-10, 10), ulp=7, backward=_cos_backward)
 def cos(x: Any) -> Any:
     """The cosine, for angles of any size."""
     return np.cos(x)

@@ -26,7 +26,11 @@ from valfw.operators.builtin.rules import held_by_x, with_length
     signed_zero=True,
 )
 def channel_shuffle(x: Any, *, groups: int) -> Any:
-    """With K = C/groups, output channel k*groups + g is input channel g*K + k."""
+    """With K = C/groups, output channel k*groups + g is input channel g*K + k.
+
+    So six channels in three groups take 0, 2, 4, 1, 3, 5. One group and C groups are refused only
+    as wasteful: a backend that accepts them lists that as a known failure.
+    """
     size = x.shape[-3] // groups
     return x[..., [g * size + k for k in range(size) for g in range(groups)], :, :]
 
