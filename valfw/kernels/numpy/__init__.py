@@ -14,6 +14,7 @@ from valfw.kernels.numpy import (
     convolution,
     copying,
     elementwise,
+    gradients,
     hooks,
     low_precision,
     norms,
@@ -89,6 +90,10 @@ _offer(norms.rms_norm, inplace=True)
 _offer(norms.group_norm, inplace=True)
 _offer(norms.batch_norm, inplace=True)
 _offer(norms.add_rms_norm)
+_offer(gradients.silu_grad)
+_offer(gradients.softmax_grad)
+_offer(gradients.layer_norm_grad)
+_offer(gradients.rms_norm_grad)
 _offer(reductions.reduce_sum)
 _offer(reductions.reduce_mean)
 _offer(reductions.reduce_max)
