@@ -7,6 +7,17 @@ from valfw.errors import Unavailable
 if not (find_spec("onnx") and find_spec("onnxruntime")):
     raise Unavailable("onnx or onnxruntime is missing; get both with: pip install onnx onnxruntime")
 
-from valfw.kernels.onnxruntime.kernels import backend
+# Importing a family registers its kernels.
+from valfw.kernels.onnxruntime import (  # noqa: F401
+    conversion,
+    elementwise,
+    images,
+    movement,
+    norms,
+    products,
+    reductions,
+    transformer,
+)
+from valfw.kernels.onnxruntime.adapter import backend
 
 __all__ = ["backend"]

@@ -8,6 +8,17 @@ from valfw.errors import Unavailable
 if find_spec("torch") is None:
     raise Unavailable(NO_TORCH)
 
-from valfw.kernels.torch.kernels import backend
+# Importing a family registers its kernels.
+from valfw.kernels.torch import (  # noqa: F401
+    conversion,
+    elementwise,
+    images,
+    movement,
+    norms,
+    products,
+    reductions,
+    transformer,
+)
+from valfw.kernels.torch.adapter import backend
 
 __all__ = ["backend"]

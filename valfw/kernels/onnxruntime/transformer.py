@@ -1,0 +1,1 @@
+"""Attention, rotary embedding, gated activations and the loss of a language model."""
