@@ -31,7 +31,9 @@ DTYPE_ALIASES = {facts.numpy: name for name, facts in TABLE.items() if name not 
 }
 
 LAYOUTS = ("NCHW", "NHWC")
-MEMORY_FORMS = ("contiguous", "padded", "stepped", "reversed", "transposed", "broadcast", "offset")
+# What `vary: memory` crosses. Its rows depend on this order, so a change here changes case ids.
+CROSSED_FORMS = ("contiguous", "padded", "stepped", "reversed", "transposed", "broadcast", "offset")
+MEMORY_FORMS = (*CROSSED_FORMS, "far")
 BUILTIN_BACKENDS = ("contract", "numpy", "numba", "opencl", "torch", "onnxruntime")
 
 CHECKS = (

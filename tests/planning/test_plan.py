@@ -10,7 +10,7 @@ import valfw
 from valfw.engine.executor import InProcess
 from valfw.errors import SpecError, UsageError
 from valfw.model.binding import Binding
-from valfw.names import MEMORY_FORMS
+from valfw.names import CROSSED_FORMS
 from valfw.operators import registry
 from valfw.planning.plan import Plan
 from valfw.settings import Settings
@@ -183,7 +183,7 @@ def test_a_kernel_gets_the_part_of_a_variation_that_it_takes_and_no_case_twice(p
     bindings = [Binding(plan.catalog.operators["exp"], case.row) for case in found]
     assert {binding.memory("out") for binding in bindings} == {"contiguous"}
     pairs = {(binding.memory("x"), binding.fill("x")) for binding in bindings}
-    assert {form for form, fill in pairs if fill == "special"} == set(MEMORY_FORMS)
+    assert {form for form, fill in pairs if fill == "special"} == set(CROSSED_FORMS)
     assert len({case.id for case in found}) == len(found)
 
 

@@ -2,7 +2,7 @@ import itertools
 
 from valfw.model.binding import Binding
 from valfw.model.ids import row_id
-from valfw.names import MEMORY_FORMS, VARIED_FILLS
+from valfw.names import CROSSED_FORMS, VARIED_FILLS
 from valfw.operators.registry import find_operator
 from valfw.planning.vary import variations
 
@@ -22,9 +22,9 @@ def settings_of(row):
 FACTORS = {
     "a.fill": VARIED_FILLS,
     "b.fill": VARIED_FILLS,
-    "a.memory": MEMORY_FORMS,
-    "b.memory": MEMORY_FORMS,
-    "out.memory": [form for form in MEMORY_FORMS if form != "broadcast"],
+    "a.memory": CROSSED_FORMS,
+    "b.memory": CROSSED_FORMS,
+    "out.memory": [form for form in CROSSED_FORMS if form != "broadcast"],
 }
 
 

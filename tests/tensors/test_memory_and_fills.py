@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from valfw.names import DTYPES, FILLS, FLOATS, MEMORY_FORMS
+from valfw.names import CROSSED_FORMS, DTYPES, FILLS, FLOATS, SMALL_FLOATS
 from valfw.tensors.domain import Domain
 from valfw.tensors.dtypes import BY_NAME, bits, format_of, round_to
 from valfw.tensors.fills import generate
@@ -22,7 +22,7 @@ def fill(name, shape, dtype="f32", position=0, draw=0, **domain):
 
 
 @seeded
-@given(shapes, st.sampled_from(MEMORY_FORMS), st.sampled_from(DTYPES), st.text(), st.booleans())
+@given(shapes, st.sampled_from(CROSSED_FORMS), st.sampled_from(DTYPES), st.text(), st.booleans())
 def test_a_form_holds_what_a_contiguous_copy_does(shape, form, dtype, key, moved):
     info, layout = TensorInfo(shape, dtype), geometry(form, shape, 0, key)
     tensor = Guarded(("mine", 0), info, layout, aligned=form != "offset")
@@ -55,10 +55,12 @@ def test_every_fill_keeps_to_its_domain(shape, name, dtype, position, draw):
         position,
         draw,
         ordinary=True,
-        limits=(0, 8) if dtype[0] in "iu" else None,
+        limits=(0, 8) if dtype[0] in "iuq" else None,
     )
     assert (data.shape, data.dtype) == (shape, BY_NAME[dtype])
-    if dtype in FLOATS:
+    if dtype in SMALL_FLOATS:
+        assert np.isfinite(data).all()
+    elif dtype in FLOATS:
         assert (np.abs(data.astype(np.float64)) < (1e93 if dtype == "f64" else 1e12)).all()
     elif name not in ("normal", "exhaustive"):
         assert ((data >= 0) & (data < 9)).all()

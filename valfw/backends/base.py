@@ -1,5 +1,6 @@
 """The interface between kernels and valfw. Built-in backends use nothing else."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar, Unpack
@@ -13,6 +14,7 @@ from valfw.model.failure import StrayWrites
 from valfw.names import MEMORY_FORMS
 from valfw.operators.registry import find_operator
 from valfw.tensors.dtypes import Array, DType
+from valfw.tensors.regions import HostRegion, Region, require_room
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -130,6 +132,15 @@ class Backend:
 
     def _download_all(self, buffers: Sequence[Any]) -> list[Any]:
         return [self.download(buffer) for buffer in buffers]
+
+    def _room(self) -> float:
+        """The most bytes that one region may have now, whether or not they are all used."""
+        return math.inf if type(self).upload is Backend.upload else 0
+
+    def _reserve(self, size: int) -> Region:
+        """Raises Unsupported, with the figures, if there is no room."""
+        require_room(size, self._room())
+        return HostRegion(size)
 
     def _rounds_to_nearest(self) -> bool:
         """Whether that is known of its additions. Otherwise a sum may drift, as by truncation."""

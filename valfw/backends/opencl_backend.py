@@ -14,6 +14,21 @@ from valfw.backends.opencl_device import label, open_queue, pyopencl
 from valfw.backends.opencl_program import Program
 from valfw.errors import RegistrationError, Unsupported
 from valfw.tensors.dtypes import Array
+from valfw.tensors.regions import Region, require_room
+
+
+class _DeviceRegion:
+    def __init__(self, queue: Any, size: int) -> None:
+        cl = pyopencl()
+        self._queue, self.buffer = queue, cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size)
+
+    def write(self, offset: int, data: Array) -> None:
+        pyopencl().enqueue_copy(self._queue, self.buffer, data, dst_offset=offset)
+
+    def read(self, offset: int, count: int) -> Array:
+        data = np.empty(count, np.uint8)
+        pyopencl().enqueue_copy(self._queue, data, self.buffer, src_offset=offset)
+        return data
 
 
 class OpenCLBackend(Backend):
@@ -79,6 +94,13 @@ class OpenCLBackend(Backend):
         pairs = [(np.empty(buffer.size, np.uint8), buffer) for buffer in buffers]
         self._copy(pairs)
         return [data for data, _ in pairs]
+
+    def _room(self) -> float:
+        return self.device.max_mem_alloc_size if type(self).upload is OpenCLBackend.upload else 0
+
+    def _reserve(self, size: int) -> Region:
+        require_room(size, self._room())
+        return _DeviceRegion(self.queue, size)
 
     def _copy(self, pairs: Sequence[tuple[Any, Any]]) -> None:
         """Each pair is a target and its source. Waiting costs more than a small copy does."""

@@ -1,5 +1,7 @@
 """A backend whose kernels take torch tensors, on any device. It imports torch only when used."""
 
+import gc
+import math
 import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +12,7 @@ from valfw.backends.base import Allocations, Backend, View
 from valfw.errors import Unavailable
 from valfw.names import MEMORY_FORMS
 from valfw.tensors.dtypes import Array
+from valfw.tensors.regions import HostRegion, Region, require_room
 
 if TYPE_CHECKING:
     import torch
@@ -36,6 +39,20 @@ def choose_device(wanted: "str | torch.device | None" = None) -> "torch.device":
             "choose another with device= or VALFW_TORCH_DEVICE"
         ) from None
     return trial.device
+
+
+class _DeviceRegion:
+    def __init__(self, buffer: "torch.Tensor") -> None:
+        self.buffer = buffer
+
+    def write(self, offset: int, data: Array) -> None:
+        import torch
+
+        source = torch.from_numpy(np.require(data, requirements="W"))
+        self.buffer[offset : offset + data.size].copy_(source)
+
+    def read(self, offset: int, count: int) -> Array:
+        return self.buffer[offset : offset + count].cpu().numpy()
 
 
 class TorchBackend(Backend):
@@ -111,6 +128,29 @@ class TorchBackend(Backend):
             elif hasattr(result, "__cuda_array_interface__"):
                 result = torch.as_tensor(result, device=self.device)
         return to_numpy(result) if isinstance(result, torch.Tensor) else np.asarray(result)
+
+    def _room(self) -> float:
+        import torch
+
+        if type(self).upload is not TorchBackend.upload or self.device.type not in ("cpu", "cuda"):
+            return 0
+        if self.device.type == "cpu":
+            return math.inf
+        torch.cuda.empty_cache()
+        return torch.cuda.mem_get_info(self.device)[0]
+
+    def _reserve(self, size: int) -> Region:
+        import torch
+
+        if size > self._room():
+            gc.collect()  # the traceback of a failure may still hold an earlier region
+        require_room(size, self._room())
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)
+            return _DeviceRegion(torch.empty(size, dtype=torch.uint8, device=self.device))
+        region = HostRegion(size)
+        region.buffer = torch.from_numpy(region.bytes)
+        return region
 
     def _rounds_to_nearest(self) -> bool:
         return self.device.type == "cuda"

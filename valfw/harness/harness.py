@@ -13,6 +13,7 @@ from valfw.errors import BadRow, Failed
 from valfw.harness.context import CaseContext, failed
 from valfw.harness.data import geometry_of
 from valfw.harness.description import Description, Infos
+from valfw.harness.far import Far, skipped_if_short
 from valfw.limits import MAX_TENSOR_BYTES
 from valfw.model.failure import ChangedInput, Failure, Fence, StrayWrites, WrongDtype
 from valfw.tensors.dtypes import Array, Tensors, bits, name_of, same_bits
@@ -60,6 +61,10 @@ class Harness:
         self._distinct = {n: t for n, t in self._tensors.items() if n != self._binding.overwriting}
         self._buffers: dict[Guarded, Any] = {}
         self._arguments: dict[Guarded, Any] = {}
+        spread = [tensor for tensor in self._distinct.values() if tensor.layout.leaps]
+        self._far = {t: context.call(partial(Far, t, self.backend)) for t in spread}
+        # The others, whose whole allocations go to a device and back.
+        self._near = [tensor for tensor in self._distinct.values() if tensor not in self._far]
 
     def _configure(self) -> Any:
         before, infos = repr(self._infos), [*map(self._infos.get, self._parameters)]
@@ -105,10 +110,14 @@ class Harness:
         data = {name: self.description.to_physical(name, a) for name, a in inputs.items()}
         for name, tensor in self._distinct.items():
             tensor.reset(patterns.inputs if name in data else patterns.outputs, data.get(name))
+        for far in self._far.values():
+            self.context.call(far.send)
         if self._own_memory:
             returned = self._on_device(patterns.outputs)
         else:
             returned = self._on_host(fenced and self.context.fences)
+        for far in self._far.values():
+            self.context.call(far.fetch)
         results = self._returned(returned) if self.returns else {}
         if any(tensor.has_gaps for tensor in self._distinct.values()):
             # A result may be a view of an input, whose elements the search of gaps overwrites.
@@ -139,7 +148,7 @@ class Harness:
         self, arguments: dict[str, Any], fence: Fence = "", allocations: Allocations | None = None
     ) -> list[Array] | None:
         def invoke() -> list[Array] | None:
-            with allocations or nullcontext():
+            with allocations or nullcontext(), skipped_if_short() if self._far else nullcontext():
                 result = self._code(*map(arguments.get, self._parameters), **self._keywords)
             self.backend.synchronize()
             self.gave_result = hasattr(result, "shape")
@@ -155,7 +164,8 @@ class Harness:
         return returned
 
     def _on_host(self, fenced: bool) -> list[Array] | None:
-        arguments = {name: tensor.array for name, tensor in self._tensors.items()}
+        arrays = {tensor: far.array() for tensor, far in self._far.items()}
+        arguments = {name: arrays.get(t, t.array) for name, t in self._tensors.items()}
         if not fenced:
             return self._invoke(arguments)
         tensors = list(self._distinct.values())
@@ -171,7 +181,7 @@ class Harness:
         backend = self.backend
 
         def send() -> None:
-            tensors = self._distinct.values()
+            tensors = self._near
             if self._buffers:
                 buffers = backend._overwrite_all([(self._buffers[t], t.bytes) for t in tensors])
             else:
@@ -180,6 +190,7 @@ class Harness:
                 if buffer is not self._buffers.get(t):
                     view = View(buffer, t.offset, t.info.shape, t.strides, t.info.dtype)
                     self._buffers[t], self._arguments[t] = buffer, backend.wrap(view)
+            self._arguments |= {t: backend.wrap(far.view) for t, far in self._far.items()}
 
         self.context.call(send)
         arguments = {name: self._arguments[t] for name, t in self._tensors.items()}
@@ -191,14 +202,14 @@ class Harness:
 
     def _memories(self) -> Iterator[Array]:
         """Each allocation as the kernel left it. Large ones come to the host one at a time."""
-        tensors = list(self._distinct.values())
-        if not self._own_memory:
-            yield from (tensor.bytes for tensor in tensors)
-        elif sum(tensor.bytes.size for tensor in tensors) <= _BYTES_AT_ONCE:
+        downloaded = self._downloaded()
+        for tensor in self._distinct.values():
+            yield next(downloaded) if self._own_memory and tensor in self._near else tensor.bytes
+
+    def _downloaded(self) -> Iterator[Array]:
+        at_once = sum(tensor.bytes.size for tensor in self._near) <= _BYTES_AT_ONCE
+        for tensors in [self._near] if at_once else [[tensor] for tensor in self._near]:
             yield from self.context.call(partial(self._download, tensors))
-        else:
-            for tensor in tensors:
-                yield from self.context.call(partial(self._download, [tensor]))
 
     def _download(self, tensors: list[Guarded]) -> list[Array]:
         fetched = self.backend._download_all([self._buffers[tensor] for tensor in tensors])

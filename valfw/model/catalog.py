@@ -6,6 +6,7 @@ The code behind them is loaded in the worker alone, where it may crash.
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from valfw.model.patterns import Shape
 from valfw.model.signature import Signature
@@ -26,6 +27,10 @@ class Capabilities(Struct, frozen=True):
     hooks: tuple[str, ...] = ()
     # The keywords that it gets only because it asks for them.
     opted_in: tuple[str, ...] = ()
+
+    def without_form(self, form: str) -> "Capabilities":
+        memory = {n: tuple(f for f in forms if f != form) for n, forms in self.memory.items()}
+        return replace(self, memory=memory)
 
 
 class BackendInfo(Struct, frozen=True):

@@ -7,11 +7,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from valfw.model.binding import Binding
 from valfw.model.case import Row
 from valfw.model.signature import Signature
-from valfw.names import MEMORY_FORMS, VARIED_FILLS
+from valfw.names import CROSSED_FORMS, VARIED_FILLS
 from valfw.syntax.values import kind_of
 
 # A column and its values, the plain one first.
 Factors = dict[str, tuple[str, ...]]
+
+_FAR_ROWS = 2
 
 
 def variations(
@@ -48,6 +50,8 @@ def variations(
             if "inplace" in kinds and "inplace" not in rows[i]:
                 for name in overwritable(rows[i]):
                     added[i] += _in_place(name, signature, factors, turn, len(members))
+        for i, extra in _far({i: rows[i] for i in members}, signature, factors):
+            added[i].append(extra)
     return [[_tidied(e, row) for e in extras] for row, extras in zip(rows, added, strict=True)]
 
 
@@ -56,7 +60,8 @@ def single_variations(row: Row, signature: Signature, kinds: Collection[str]) ->
     factors = _factors(row, signature, kinds)
     count = len(VARIED_FILLS)
     crossed = itertools.islice(_crossed(factors), count, 2 * count) if factors else ()
-    return [_tidied(extra, row) for extra in (*_alone(factors), *_fills(factors), *crossed)]
+    far = [extra for _, extra in _far({0: row}, signature, factors)]
+    return [_tidied(extra, row) for extra in (*_alone(factors), *_fills(factors), *crossed, *far)]
 
 
 def _factors(row: Row, signature: Signature, kinds: Collection[str]) -> Factors:
@@ -66,12 +71,12 @@ def _factors(row: Row, signature: Signature, kinds: Collection[str]) -> Factors:
     if "fill" in kinds:
         factors |= {f"{name}.fill": VARIED_FILLS for name in binding.inputs if specs[name].varied}
     if "memory" in kinds:
-        unrepeated = tuple(form for form in MEMORY_FORMS if form != "broadcast")
+        unrepeated = tuple(form for form in CROSSED_FORMS if form != "broadcast")
         for name in [*binding.inputs, *binding.outputs]:
             if name != binding.overwriting:
                 written = name in signature.results or name == binding.inplace
                 repeats = specs[name].repeatable and not written
-                factors[f"{name}.memory"] = MEMORY_FORMS if repeats else unrepeated
+                factors[f"{name}.memory"] = CROSSED_FORMS if repeats else unrepeated
     return {column: values for column, values in factors.items() if column not in row}
 
 
@@ -99,8 +104,25 @@ def _alone(factors: Factors) -> Iterator[Row]:
     memory = _of_kind(factors, "memory")
     for column, forms in memory.items():
         yield from ({column: form} for form in forms[1:])
-    for form in MEMORY_FORMS[1:]:
+    for form in CROSSED_FORMS[1:]:
         yield {column: form for column, forms in memory.items() if form in forms}
+
+
+def _far(rows: dict[int, Row], signature: Signature, factors: Factors) -> Iterator[tuple[int, Row]]:
+    """One tensor at a time, which a device can hold, in the rows with the most outer axes."""
+    bindings = {i: Binding(signature, row) for i, row in rows.items()}
+    for column in _of_kind(factors, "memory"):
+        name = column.removesuffix(".memory")
+        counts = {i: _long_outer_axes(binding, name) for i, binding in bindings.items()}
+        fitting = sorted((i for i in rows if counts[i]), key=lambda i: -counts[i])
+        yield from ((i, {column: "far"}) for i in fitting[:_FAR_ROWS])
+
+
+def _long_outer_axes(binding: Binding, name: str) -> int:
+    """An output whose shape only the worker can tell is taken to be like the lead."""
+    is_input = name in binding.shapes and not binding.signature.specs[name].gradient_of
+    shape = binding.shapes[name] if is_input else binding.shapes.get(binding.signature.lead, ())
+    return 0 if 0 in shape else sum(n > 1 for n in shape[:-1])
 
 
 def _fills(factors: Factors) -> list[Row]:
@@ -129,7 +151,7 @@ def _in_place(
     """A plain call in place, and this row's share of such calls under the other factors."""
     others = {c: values for c, values in factors.items() if c != f"{signature.outputs[0]}.memory"}
     if f"{name}.memory" in others:
-        others[f"{name}.memory"] = tuple(f for f in MEMORY_FORMS if f != "broadcast")
+        others[f"{name}.memory"] = tuple(f for f in CROSSED_FORMS if f != "broadcast")
     count = max(map(len, others.values()), default=0)
     crossed = [
         {column: values[(k + j) % len(values)] for j, (column, values) in enumerate(others.items())}

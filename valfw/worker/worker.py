@@ -36,6 +36,7 @@ from valfw.names import BUILTIN_BACKENDS, ERROR
 from valfw.operators.operator import Operator
 from valfw.operators.registry import all_operators
 from valfw.settings import DEFAULT_BACKENDS, Settings
+from valfw.tensors.forms import FAR_ROOM
 from valfw.worker import effort
 from valfw.worker.backend_registry import BackendRegistry
 from valfw.worker.clock import Clock
@@ -89,16 +90,14 @@ class Worker:
         loaded = self.backends.load(source)
         if not loaded and source not in self.backends.definers:
             raise NoBackend(f"no valfw.Backend is defined in {source}, nor an operator or fixture")
-        return {
-            backend.name: BackendInfo(
-                backend.name,
-                source,
-                self._kernels(backend, source),
-                self.backends.start(backend),
-                backend._known,
-            )
-            for backend in loaded
-        }
+        infos = {}
+        for backend in loaded:
+            device = self.backends.start(backend)
+            kernels = self._kernels(backend, source)
+            if backend._room() < FAR_ROOM:
+                kernels = {name: kernel.without_form("far") for name, kernel in kernels.items()}
+            infos[backend.name] = BackendInfo(backend.name, source, kernels, device, backend._known)
+        return infos
 
     def _kernels(self, backend: Backend, source: str) -> dict[str, Capabilities]:
         """Those of a built-in operator that the project hides are left out."""
