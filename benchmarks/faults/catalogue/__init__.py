@@ -3,6 +3,7 @@
 from benchmarks.faults.catalogue import (
     elementwise,
     images,
+    low_precision,
     movement,
     products,
     quantised,
@@ -10,4 +11,13 @@ from benchmarks.faults.catalogue import (
     transformers,
 )
 
-__all__ = ["elementwise", "images", "movement", "products", "quantised", "rows", "transformers"]
+__all__ = [
+    "elementwise",
+    "images",
+    "low_precision",
+    "movement",
+    "products",
+    "quantised",
+    "rows",
+    "transformers",
+]
