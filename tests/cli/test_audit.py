@@ -158,3 +158,10 @@ def test_a_suite_with_one_layout_misses_the_other(tmp_path):
     assert faults(done, "GAP")["NHWC output filled in NCHW order"] == "add NHWC"
     assert "NCHW output filled in NHWC order" in faults(done, "caught")
     assert "narrow accumulator, f32" in faults(done, "n/a")
+
+
+def test_a_gradient_is_audited_though_one_of_its_outputs_is_absent(tmp_path):
+    tests = "{T: {dataset: {shape: [[3, 5]], weight.present: false}, vary: [memory]}}"
+    done = audit_suite(tmp_path, f"{{operator: rms_norm.grad, tests: {tests}}}")
+    assert "strides of grad_x ignored" in faults(done, "caught"), done.stderr
+    assert "strides of grad_weight ignored" not in faults(done, "caught")

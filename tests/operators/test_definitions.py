@@ -129,3 +129,9 @@ def test_a_kernel_may_clobber_only_what_it_declares(attempt):
 def test_a_mistake_is_explained_when_the_operator_is_defined(options, said):
     with pytest.raises(valfw.ValfwError, match=said):
         define(write, **options)
+
+
+def test_the_generated_suite_of_a_gradient_has_no_integers(project):
+    text = project.valfw("suite", "relu.grad").text
+    assert "dtype: f16" in text
+    assert "dtype: i8" not in text

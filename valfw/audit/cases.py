@@ -11,10 +11,11 @@ from valfw.audit.remedies import Proposal
 from valfw.engine.executor import InProcess
 from valfw.model.case import Case, Row
 from valfw.model.catalog import Capabilities
+from valfw.names import GRADIENT_SUFFIX
 from valfw.planning.expand import checked
 from valfw.planning.plan import Plan
 from valfw.settings import Settings
-from valfw.suites.locate import suite_id
+from valfw.suites.locate import GENERATED, suite_id
 from valfw.suites.reader import Test
 
 
@@ -47,6 +48,10 @@ class Suites:
     def read(self, arguments: Sequence[str]) -> dict[str, Tests]:
         found: dict[str, Tests] = {}
         for path, wanted in self._plan.select(arguments).wanted.items():
+            # Planted kernels offer all gradients, which would bring each one's suite along.
+            is_gradient = path.parent == GENERATED and path.stem.endswith(GRADIENT_SUFFIX)
+            if is_gradient and not any(path.stem in argument for argument in arguments):
+                continue
             for test, _ in self._plan.suite(path, wanted):
                 tests = found.setdefault(test.signature.name, Tests([], []))
                 if test.fixture.name == "run":

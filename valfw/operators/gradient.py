@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from valfw.model.patterns import Pattern
 from valfw.model.signature import Signature, TensorSpec
-from valfw.names import GRADIENT_SUFFIX
+from valfw.names import FLOATS, GRADIENT_SUFFIX
 from valfw.operators.operator import Operator
 from valfw.operators.reference import by_name
 from valfw.operators.values import Numbers
@@ -68,6 +68,8 @@ def _where_nan(backward: Callable[..., Any]) -> Callable[..., Any]:
 def _signature(operator: Operator) -> Signature:
     forward = operator.signature
     specs = {name: forward.specs[name] for name in forward.inputs}
+    if forward.lead in operator.differentiable:
+        specs[forward.lead] = _preferring_floats(specs[forward.lead])
     for name in forward.outputs:
         # Only the worker can tell its shape and dtype, so planning takes it for a scalar.
         layout = forward.specs[name].has_layout
@@ -85,6 +87,17 @@ def _signature(operator: Operator) -> Signature:
         specs=specs,
         elementwise=False,
         doc=f"The gradients of {forward.name}.",
+    )
+
+
+def _preferring_floats(spec: TensorSpec) -> TensorSpec:
+    """Integers have no gradient, so a generated suite does not start from them."""
+    floats = tuple(dtype for dtype in spec.dtypes if dtype in FLOATS)
+    others = tuple(dtype for dtype in spec.dtypes if dtype not in FLOATS)
+    return (
+        replace(spec, dtypes=floats, further_dtypes=others + spec.further_dtypes)
+        if floats
+        else spec
     )
 
 

@@ -16,8 +16,8 @@ def faults(stock: Stock) -> Iterator[Fault]:
     signature = stock.operator.signature
     for name in signature.inputs:
         yield _misplaced(f"strides of {name} ignored", _strided, _as_dense, only=name)
-    for i, name in enumerate(signature.outputs):
-        yield _dense_output(name, i)
+    for name in signature.outputs:
+        yield _dense_output(name)
     yield _misplaced("negative stride ignored", lambda a: _has_stride(a, -1), _as_dense)
     yield _misplaced("stride of 0 ignored", lambda a: _has_stride(a, 0), _first_slice)
     yield _misplaced("offset rounded down to alignment", _misaligned, _from_aligned)
@@ -72,10 +72,11 @@ def _from_aligned(array: Array) -> Array:
     return memory_at(address, array.size, array.dtype).reshape(array.shape)
 
 
-def _dense_output(name: str, i: int) -> Fault:
+def _dense_output(name: str) -> Fault:
     def does(call: Call) -> None:
-        for j, (out, result) in enumerate(zip(call.outputs, call.answer(), strict=True)):
-            if j == i:
+        for output, result in zip(call.output_names, call.answer(), strict=True):
+            out = call.tensors[output]
+            if output == name:
                 memory, walk = extent(out)
                 memory[walk] = result
             else:
@@ -83,7 +84,7 @@ def _dense_output(name: str, i: int) -> Fault:
 
     return Fault(
         f"strides of {name} ignored",
-        lambda call: _strided(call.outputs[i]),
+        lambda call: name in call.tensors and _strided(call.tensors[name]),
         does,
         MEMORY,
         "no memory form shows it",

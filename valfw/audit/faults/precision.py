@@ -10,8 +10,7 @@ from valfw.audit.narrow import shortened, with_narrow_sums
 from valfw.audit.remedies import Stock, precise
 from valfw.bounds.precision import Precision
 from valfw.compare.reference_result import ReferenceResult
-from valfw.harness.data import data_for
-from valfw.harness.description import Description
+from valfw.harness.data import data_for, describe
 from valfw.names import DTYPES, FLOATS, QUANTISED
 from valfw.tensors.dtypes import (
     BY_NAME,
@@ -61,7 +60,7 @@ def _narrow_sums(call: Call) -> None:
 
 
 def _has_sums(stock: Stock, dtype: str) -> bool:
-    description = Description(stock.operator, stock.by_dtype[dtype])
+    description = describe(stock.operator, stock.by_dtype[dtype])
     inputs = data_for(description, seed=0).first.inputs
     return bool(with_narrow_sums(stock.operator, inputs, description.attributes, _NARROW[dtype]))
 
