@@ -13,6 +13,7 @@ from valfw.kernels.onnxruntime.adapter import (
     WITHOUT_16_BIT_INTEGERS,
     backend,
 )
+from valfw.kernels.onnxruntime.quantised import BYTES, Quants, operand, scaling
 from valfw.kernels.onnxruntime.session import CONTRIB, run
 from valfw.tensors.dtypes import Array
 
@@ -29,9 +30,30 @@ def _plain(op: str, **attributes: Any) -> Callable[..., None]:
     return lambda *tensors: run(op, tensors[:-1], tensors[-1], **attributes)
 
 
-for _op in ("Exp", "Log", "Sqrt", "Sin", "Cos", "Tanh", "Sigmoid", "Floor", "Round", "Div"):
+def _arithmetic(op: str) -> Callable[..., None]:
+    def kernel(a: Array, b: Array, out: Array, *, quant: Quants) -> None:
+        if quant:
+            operands = [*operand(a, quant["a"]), *operand(b, quant["b"])]
+            run(f"{CONTRIB}.QLinear{op}", [*operands, *scaling(out, quant["out"])], out)
+        else:
+            run(op, [a, b], out)
+
+    return kernel
+
+
+def _activate(op: str, x: Array, out: Array, quant: Quants, **attributes: Any) -> None:
+    if quant:
+        inputs = [*operand(x, quant["x"]), *scaling(out, quant["out"])]
+        run(f"{CONTRIB}.QLinear{op}", inputs, out, **attributes)
+    else:
+        run(op, [x], out, **attributes)
+
+
+for _op in ("Add", "Mul"):
+    backend.kernel(_op.lower(), dtypes=[*NUMBERS, *BYTES])(_arithmetic(_op))
+for _op in ("Exp", "Log", "Sqrt", "Sin", "Cos", "Tanh", "Floor", "Round", "Div"):
     backend.kernel(_op.lower(), dtypes=FLOATS)(_plain(_op))
-for _op in ("Abs", "Add", "Sub", "Mul"):
+for _op in ("Abs", "Sub"):
     backend.kernel(_op.lower(), dtypes=NUMBERS)(_plain(_op))
 for _op in ("Erf", "Gelu"):
     backend.kernel(_op.lower(), dtypes=UP_TO_F32)(_plain(_op))
@@ -46,9 +68,14 @@ backend.kernel("maximum", dtypes=WITHOUT_16_BIT_INTEGERS)(_plain("Max"))
 backend.kernel("where", dtypes={"a": [*FLOATS, "i8", "i32", "i64", "u8", "u32"]})(_plain("Where"))
 
 
-@backend.kernel("leaky_relu", dtypes=UP_TO_F32)
-def leaky_relu(x: Array, out: Array, *, alpha: float) -> None:
-    run("LeakyRelu", [x], out, alpha=float(alpha))
+@backend.kernel("sigmoid", dtypes=[*FLOATS, *BYTES])
+def sigmoid(x: Array, out: Array, *, quant: Quants) -> None:
+    _activate("Sigmoid", x, out, quant)
+
+
+@backend.kernel("leaky_relu", dtypes=[*UP_TO_F32, *BYTES])
+def leaky_relu(x: Array, out: Array, *, alpha: float, quant: Quants) -> None:
+    _activate("LeakyRelu", x, out, quant, alpha=float(alpha))
 
 
 @backend.kernel("elu", dtypes=UP_TO_F32)

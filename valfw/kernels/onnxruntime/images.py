@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from valfw.kernels.onnxruntime.adapter import FLOATS, UP_TO_F32, Pair, backend
-from valfw.kernels.onnxruntime.session import run
+from valfw.kernels.onnxruntime.quantised import BYTES, Quants, operand, scaling
+from valfw.kernels.onnxruntime.session import CONTRIB, run
 from valfw.tensors.dtypes import Array
 
 
@@ -13,7 +14,7 @@ def _sliding(stride: Pair, padding: Pair, **further: Any) -> dict[str, Any]:
     return {"strides": stride, "pads": (*padding, *padding), **further}
 
 
-@backend.kernel("conv2d", dtypes=UP_TO_F32, layouts=["NCHW"])
+@backend.kernel("conv2d", dtypes=[*UP_TO_F32, *BYTES], layouts=["NCHW"])
 def conv2d(
     x: Array,
     weight: Array,
@@ -25,9 +26,14 @@ def conv2d(
     dilation: Pair,
     groups: int,
     layout: str,
+    quant: Quants,
 ) -> None:
     attributes = _sliding(stride, padding, dilations=dilation, group=groups)
-    run("Conv", [x, weight, bias], out, **attributes)
+    if quant:
+        operands = [*operand(x, quant["x"]), *operand(weight, quant["weight"], channels=0)]
+        run("QLinearConv", [*operands, *scaling(out, quant["out"]), bias], out, **attributes)
+    else:
+        run("Conv", [x, weight, bias], out, **attributes)
 
 
 @backend.kernel("conv_transpose2d", dtypes=UP_TO_F32, layouts=["NCHW"])
@@ -56,7 +62,7 @@ def max_pool2d(
     run("MaxPool", [x], out, **attributes)
 
 
-@backend.kernel("avg_pool2d", dtypes=UP_TO_F32, layouts=["NCHW"])
+@backend.kernel("avg_pool2d", dtypes=[*UP_TO_F32, *BYTES], layouts=["NCHW"])
 def avg_pool2d(
     x: Array,
     out: Array,
@@ -67,9 +73,15 @@ def avg_pool2d(
     ceil_mode: bool,
     count_include_pad: bool,
     layout: str,
+    quant: Quants,
 ) -> None:
     attributes = _sliding(stride, padding, kernel_shape=window, ceil_mode=int(ceil_mode))
-    run("AveragePool", [x], out, count_include_pad=int(count_include_pad), **attributes)
+    attributes["count_include_pad"] = int(count_include_pad)
+    if quant:
+        inputs = [*operand(x, quant["x"]), *scaling(out, quant["out"])]
+        run(f"{CONTRIB}.QLinearAveragePool", inputs, out, **attributes)
+    else:
+        run("AveragePool", [x], out, **attributes)
 
 
 @backend.kernel("resize", dtypes=UP_TO_F32)

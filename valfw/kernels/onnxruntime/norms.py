@@ -34,7 +34,9 @@ def rms_norm(
     run("RMSNormalization", [x, _or_else(weight, 1, x, -1)], out, opset=23, epsilon=float(epsilon))
 
 
-@backend.kernel("add_rms_norm", where=["weight_offset == 0", "x.ndim in [2, 3]"])
+@backend.kernel(
+    "add_rms_norm", dtypes=["f16", "bf16", "f32"], where=["weight_offset == 0", "x.ndim in [2, 3]"]
+)
 def add_rms_norm(
     x: Array, residual: Array, weight: Array | None, *, epsilon: float, weight_offset: float
 ) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 from onnx import helper
 
+from valfw.tensors import packing
 from valfw.tensors.dtypes import Array
 from valfw.tensors.info import TensorInfo
 
@@ -20,6 +21,11 @@ class Packed(NamedTuple):
 
     pairs: Array
     info: TensorInfo
+
+    @property
+    def has_spare_halves(self) -> bool:
+        """valfw starts each row on a byte, while ONNX packs across rows."""
+        return self.info.ndim > 1 and self.info.shape[-1] % 2 == 1
 
 
 # None stands for an optional input or output that is left out.
@@ -36,6 +42,42 @@ def with_packing(array: Array, name: str, packed: Mapping[str, TensorInfo]) -> A
     return Packed(array, packed[name]) if name in packed else array
 
 
+def reshaped(tensor: Array | Packed, shape: tuple[int, ...]) -> Array | Packed:
+    if not isinstance(tensor, Packed):
+        return tensor.reshape(shape)
+    values = packing.unpacked_to(tensor.pairs, tensor.info.shape, tensor.info.dtype)
+    return Packed(packing.packed(values.reshape(shape)), TensorInfo(shape, tensor.info.dtype))
+
+
+def _described(tensor: Array | Packed) -> Array | TensorInfo:
+    return tensor.info if isinstance(tensor, Packed) else tensor
+
+
+def _kind(tensor: Tensor) -> _Kind:
+    if tensor is None:
+        return None
+    return element_type(_described(tensor)), _described(tensor).ndim
+
+
+def _dense(tensor: Array | Packed) -> Array:
+    if not isinstance(tensor, Packed):
+        return np.require(tensor, requirements="C")
+    if not tensor.has_spare_halves:
+        return _dense(tensor.pairs)
+    return packing.packed(
+        packing.unpacked_to(tensor.pairs, tensor.info.shape, tensor.info.dtype).ravel()
+    )
+
+
+def _store(dense: Array, tensor: Array | Packed) -> None:
+    if isinstance(tensor, Packed) and tensor.has_spare_halves:
+        values = packing.unpacked_to(dense, (tensor.info.size,), tensor.info.dtype)
+        dense = packing.packed(values.reshape(tensor.info.shape))
+    target = tensor.pairs if isinstance(tensor, Packed) else tensor
+    if dense is not target:
+        target[...] = dense
+
+
 def run(
     op: str, inputs: Sequence[Tensor], *outputs: Tensor, opset: int = 21, **attributes: Any
 ) -> None:
@@ -45,26 +87,19 @@ def run(
     node needs it, so that older runtimes still run the rest.
     """
     tensors = [*inputs, *outputs]
-    present = {
-        index: tensor if isinstance(tensor, Packed) else (tensor, tensor)
-        for index, tensor in enumerate(tensors)
-        if tensor is not None
-    }
-    kinds: list[_Kind] = [None] * len(tensors)
-    for index, (_, described) in present.items():
-        kinds[index] = element_type(described), described.ndim
-    session = _session(op, opset, tuple(kinds), len(inputs), tuple(attributes.items()))
-
+    session = _session(
+        op, opset, tuple(map(_kind, tensors)), len(inputs), tuple(attributes.items())
+    )
     binding = session.io_binding()
-    dense = {index: np.require(array, requirements="C") for index, (array, _) in present.items()}
-    for index, (_, described) in present.items():
+    bound = [(i, tensor, _dense(tensor)) for i, tensor in enumerate(tensors) if tensor is not None]
+    for index, tensor, dense in bound:
         bind = binding.bind_input if index < len(inputs) else binding.bind_output
-        address = dense[index].ctypes.data
-        bind(str(index), "cpu", 0, element_type(described), described.shape, address)
+        described = _described(tensor)
+        bind(str(index), "cpu", 0, element_type(described), described.shape, dense.ctypes.data)
     session.run_with_iobinding(binding)
-    for index, (array, _) in present.items():
-        if index >= len(inputs) and dense[index] is not array:
-            array[...] = dense[index]
+    for index, tensor, dense in bound:
+        if index >= len(inputs):
+            _store(dense, tensor)
 
 
 @lru_cache(maxsize=256)

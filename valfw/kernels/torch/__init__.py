@@ -12,6 +12,7 @@ if find_spec("torch") is None:
 from valfw.kernels.torch import (  # noqa: F401
     conversion,
     elementwise,
+    gradients,
     images,
     movement,
     norms,

@@ -16,6 +16,7 @@ Axes = tuple[int, ...]
 
 # torch stores u16, u32 and u64, but few of its operators take them.
 COMMON = (*FLOATS, "i8", "i16", "i32", "i64", "u8")
+FP8 = ("f8e4m3", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz")
 
 # CUDA has other kernels than the CPU, so other dtypes and other faults.
 CUDA = choose_device().type == "cuda"

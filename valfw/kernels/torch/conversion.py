@@ -1,16 +1,20 @@
 """Conversions between dtypes."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
 
-from valfw.kernels.torch.adapter import backend
+from valfw.errors import Unsupported
+from valfw.kernels.torch.adapter import FP8, Pair, backend
 from valfw.names import FLOATS
 from valfw.tensors.dtypes import DType
 
 # torch stores the dtypes of 4 bits, but converts none of them.
-_CASTABLE = (*FLOATS, "f8e4m3", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz", "f8e8m0", "bool")
+_CASTABLE = (*FLOATS, *FP8, "f8e8m0", "bool")
+_LEAST_SCALE = 6.1e-5
 
 
 @backend.kernel("cast", dtypes={"x": _CASTABLE, "out": _CASTABLE}, where="not saturate")
@@ -18,9 +22,54 @@ def cast(x: Tensor, out: Tensor, *, to: DType, saturate: bool) -> None:
     out.copy_(x)
 
 
-@backend.function("quantize", dtypes=["f32"])
-def quantize(x: Tensor, *, scale: float, zero_point: int, to: DType) -> Tensor:
+@contextmanager
+def _quantised_tensors() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "torch.quantize_per_tensor.* deprecated")
+        yield
+
+
+@backend.function("quantize", dtypes=["f32"])
+def quantize(x: Tensor, *, scale: float, zero_point: int, to: DType) -> Tensor:
+    with _quantised_tensors():
         quantized = torch.quantize_per_tensor(x, scale, zero_point, getattr(torch, f"q{to.name}"))
     return quantized.int_repr()
+
+
+@backend.function(
+    "dequantize",
+    dtypes=["i8", "u8", "i32"],
+    where=["block in [[0, 0], [1, 0], [0, 1]]", "scale_type == 'f32' and to == 'f32'"],
+)
+def dequantize(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor | None,
+    *,
+    block: Pair,
+    scale_type: DType,
+    to: DType,
+) -> Tensor:
+    scales = scale.flatten().double()
+    zeros = torch.zeros_like(scales).long() if zero_point is None else zero_point.flatten().long()
+    with _quantised_tensors():
+        if block == (0, 0):
+            quantized = torch._make_per_tensor_quantized_tensor(x, float(scales), int(zeros))
+        else:
+            quantized = torch._make_per_channel_quantized_tensor(x, scales, zeros, block.index(1))
+    return quantized.dequantize()
+
+
+@backend.function(
+    "dynamic_quantize", dtypes=["f32"], where="block == [0, 0] and to == 'u8' and min_scale == 0"
+)
+def dynamic_quantize(
+    x: Tensor, *, block: Pair, to: DType, min_scale: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    with _quantised_tensors():
+        quantized = torch.quantize_per_tensor_dynamic(x, torch.quint8, reduce_range=False)
+    if quantized.q_scale() <= _LEAST_SCALE:
+        raise Unsupported(f"torch chooses no scale below {_LEAST_SCALE}")
+    scale = x.new_full((1, 1), quantized.q_scale())
+    zero_point = x.new_full((1, 1), quantized.q_zero_point(), dtype=torch.uint8)
+    return quantized.int_repr(), scale, zero_point

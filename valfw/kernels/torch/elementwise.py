@@ -29,7 +29,7 @@ backend.kernel("abs", dtypes=COMMON, inplace=True)(_unary(torch.abs))
 backend.kernel("gelu", inplace=True)(_unary(aten.gelu.out))
 backend.kernel("silu", inplace=True)(_unary(aten.silu.out))
 backend.kernel("hard_swish", inplace=True)(_unary(aten.hardswish.out))
-backend.function("relu")(lambda x: torch.relu(x))
+backend.function("relu", grad=True)(lambda x: torch.relu(x))
 
 for _name in ("add", "sub", "minimum", "maximum"):
     backend.kernel(_name, dtypes=COMMON, inplace=True)(_binary(getattr(torch, _name)))

@@ -25,18 +25,18 @@ def l2_normalize(x: Tensor, out: Tensor, *, axes: Axes, epsilon: float) -> None:
     functional.normalize(x, dim=axes, eps=math.sqrt(epsilon), out=out)  # type: ignore[arg-type]
 
 
-@backend.function("layer_norm")
+@backend.function("layer_norm", grad=True)
 def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, *, epsilon: float) -> Tensor:
     return functional.layer_norm(x, x.shape[-1:], weight, bias, epsilon)
 
 
-@backend.function("rms_norm", where="weight_offset == 0")
+@backend.function("rms_norm", where="weight_offset == 0", grad=True)
 def rms_norm(x: Tensor, weight: Tensor | None, *, epsilon: float, weight_offset: float) -> Tensor:
     return torch.rms_norm(x, x.shape[-1:], weight, epsilon)
 
 
 # The wrappers of these two in torch.nn.functional refuse the statistics of a single value.
-@backend.function("group_norm")
+@backend.function("group_norm", grad=True)
 def group_norm(
     x: Tensor,
     weight: Tensor | None,
@@ -49,7 +49,7 @@ def group_norm(
     return in_layout(layout, x, lambda x: torch.group_norm(x, groups, weight, bias, epsilon))
 
 
-@backend.function("batch_norm")
+@backend.function("batch_norm", grad=True)
 def batch_norm(
     x: Tensor,
     mean: Tensor | None,

@@ -1,9 +1,47 @@
 """Attention, rotary embedding and the loss of a language model."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 from valfw.kernels.torch.adapter import backend
+
+
+@backend.function(
+    "attention",
+    where=["window == null", "softcap == null", "not (causal and mask.present)"],
+    grad=True,
+)
+def attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None,
+    *,
+    scale: float | None,
+    causal: bool,
+    align: str,
+    window: None,
+    softcap: None,
+) -> Tensor:
+    if causal and align == "bottom_right":
+        from torch.nn.attention.bias import causal_lower_right  # slow to import
+
+        mask, causal = causal_lower_right(q.shape[2], k.shape[2]), False
+    return functional.scaled_dot_product_attention(
+        q, k, v, mask, is_causal=causal, scale=scale, enable_gqa=True
+    )
+
+
+@backend.function("rope", where="cos.dtype == x.dtype")
+def rope(
+    x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None, *, interleaved: bool
+) -> Tensor:
+    if positions is None:
+        positions = torch.arange(x.shape[2], device=x.device).expand(x.shape[0], -1)
+    return torch.onnx.ops.rotary_embedding(
+        x, cos, sin, positions, interleaved=interleaved, rotary_embedding_dim=2 * cos.shape[1]
+    )
 
 
 @backend.function("cross_entropy", dtypes={"target": ["i64"]}, grad=True)
