@@ -13,13 +13,12 @@ from valfw.tensors.info import TensorInfo
 
 _FP8 = ["f8e4m3", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz"]
 _E8M0 = BY_NAME["f8e8m0"]
-_CASTABLE = (*FLOATS, *_FP8, "f8e8m0", "i4", "u4", "bool")
+_SATURATING = [*_FP8, "f8e8m0"]
+_CASTABLE = [*FLOATS, *_SATURATING, "i4", "u4", "bool"]
 
 
 @backend.kernel(
-    "cast",
-    dtypes={"x": _CASTABLE, "out": _CASTABLE},
-    where=f"not saturate or to in {[*_FP8, 'f8e8m0']}",
+    "cast", dtypes=_CASTABLE, where=[f"to in {_CASTABLE}", f"not saturate or to in {_SATURATING}"]
 )
 def cast(
     x: Array, out: Array, *, to: DType, saturate: bool, packed: Mapping[str, TensorInfo]

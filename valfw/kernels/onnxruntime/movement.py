@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from valfw.kernels.onnxruntime.adapter import NUMBERS, WITHOUT_16_BIT_INTEGERS, Axes, Pair, backend
+from valfw.kernels.onnxruntime.adapter import WITHOUT_16_BIT_INTEGERS, Axes, Pair, backend
 from valfw.kernels.onnxruntime.session import run
+from valfw.names import INTEGERS
 from valfw.tensors.dtypes import Array
 
 
@@ -40,6 +41,6 @@ def gather(x: Array, indices: Array, out: Array, *, axis: int) -> None:
     run("Gather", [x, indices], out, axis=axis)
 
 
-@backend.kernel("scatter_add", dtypes=NUMBERS)
+@backend.kernel("scatter_add", dtypes=["f32", "f64", *INTEGERS])
 def scatter_add(x: Array, indices: Array, updates: Array, out: Array, *, axis: int) -> None:
     run("ScatterElements", [x, indices, updates], out, axis=axis, reduction="add")

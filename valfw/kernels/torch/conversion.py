@@ -17,7 +17,7 @@ _CASTABLE = (*FLOATS, *FP8, "f8e8m0", "bool")
 _LEAST_SCALE = 6.1e-5
 
 
-@backend.kernel("cast", dtypes={"x": _CASTABLE, "out": _CASTABLE}, where="not saturate")
+@backend.kernel("cast", dtypes=_CASTABLE, where=[f"to in {list(_CASTABLE)}", "not saturate"])
 def cast(x: Tensor, out: Tensor, *, to: DType, saturate: bool) -> None:
     out.copy_(x)
 

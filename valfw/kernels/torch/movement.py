@@ -54,6 +54,6 @@ def gather(x: Tensor, indices: Tensor, out: Tensor, *, axis: int) -> None:
     torch.index_select(x, axis, indices, out=out)
 
 
-@backend.kernel("scatter_add", dtypes=COMMON, inplace=True)
+@backend.kernel("scatter_add", dtypes=COMMON)
 def scatter_add(x: Tensor, indices: Tensor, updates: Tensor, out: Tensor, *, axis: int) -> None:
     torch.scatter_add(x, axis, indices, updates, out=out)
