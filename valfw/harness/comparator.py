@@ -146,8 +146,11 @@ class Comparator:
             except BadRow:  # it was not written for zeros, and does not accept them
                 return None
             return None if rejected or not any(a.size for a in zeros.values()) else "constant"
-        found = (reference.weakness(self.expected(reference, name)) for name in self._dtypes)
-        return next(filter(None, found), None)
+        found = [reference.weakness(self.expected(reference, name)) for name in self._dtypes]
+        if "unspecified" in found:
+            return "unspecified"
+        # One result may well be constant, as symmetric zero points are, if the others are not.
+        return "constant" if found and all(found) else None
 
     def bound(self) -> Bound:
         """How the results so far were judged."""

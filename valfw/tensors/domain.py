@@ -78,9 +78,11 @@ def confined(data: Array, domain: Domain) -> Array:
         clipped: Array = np.asarray(np.clip(widened(data), low, high)).astype(data.dtype)
         return clipped
     wide = data.astype(np.float64)
-    if max(-low, high) >= format_of(data.dtype).max:  # it is there only to keep out infinities
+    # Such an end is there only to keep out infinities, and is no place to fold values to.
+    is_open = max(-low, high) >= format_of(data.dtype).max
+    if is_open:
         wide = np.where(np.isinf(wide) & ((wide < low) | (wide > high)), np.nan, wide)
-    if math.isfinite(high - low) and low < high:
+    if not is_open and math.isfinite(high - low) and low < high:
         folded = low + (wide - low) % (high - low)
     else:
         folded = np.where(wide < low, 2 * low - wide, 2 * high - wide)
