@@ -11,6 +11,10 @@ llama_mlp:
 llama_logits:
   {shape: [[1, 128256], [8, 128256]], dtype: [bf16, f32]}
 
+# M tokens times its key projection, and times one of 16 shards of its down projection.
+llama_projections:
+  table: [{M: 1, K: 4096, N: 1024}, {M: 64, K: 14336, N: 256}]
+
 # The scores of a mixture of experts' router, and how many it picks.
 routers:
   table:

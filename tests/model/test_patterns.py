@@ -28,6 +28,7 @@ def sizes_of(**tensors):
         ("B+1", (1,), {"B": 0}),
         ("T 2*D", (3, 14), {"T": 3, "D": 7}),
         ("H H*D", (3, 12), {"H": 3, "D": 4}),
+        ("N (ceil(N / 4) if N else 1) C", (9, 3, 2), {"N": 9, "C": 2}),
     ],
 )
 def test_a_shape_gives_sizes_that_give_the_shape_back(pattern, shape, values):

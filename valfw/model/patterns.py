@@ -38,7 +38,7 @@ class Pattern:
         if not isinstance(text, str):
             raise ValueError(f'a shape is text such as "B N", not {text!r}')
         self.text = text
-        self.terms = [_term(word) for word in text.split()]
+        self.terms = [_term(word) for word in _words(text)]
         self.names = frozenset(name for term in self.terms for name in term.names)
         runs = [term for term in self.terms if term.variadic]
         if len(runs) > 1:
@@ -69,6 +69,17 @@ class Pattern:
 
     def __repr__(self) -> str:
         return repr(self.text)
+
+
+def _words(text: str) -> list[str]:
+    """A space inside parentheses does not end a word."""
+    words: list[str] = []
+    for part in text.split():
+        if words and words[-1].count("(") > words[-1].count(")"):
+            words[-1] += f" {part}"
+        else:
+            words.append(part)
+    return words
 
 
 def _term(word: str) -> Term:

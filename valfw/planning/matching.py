@@ -185,8 +185,9 @@ def _is_ready_for(kernel: Capabilities, signature: Signature, dtype: str) -> boo
         return True
     if any(dtype in listed for listed in kernel.dtypes.values()):
         return True
-    # Where these dtypes came with an attribute, as with cast's `saturate`, it has to name that.
     listed = any(dtype in spec.dtypes for spec in signature.specs.values())
+    listed |= any(dtype in attribute.choices for attribute in signature.attributes.values())
+    # Where these dtypes came with an attribute, as with cast's `saturate`, it has to name that.
     return listed and set(signature.opt_in) <= set(kernel.opted_in)
 
 

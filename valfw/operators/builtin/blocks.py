@@ -12,7 +12,7 @@ Block = tuple[int, int]
 def scale_shape(rows: str, columns: str, block: str) -> str:
     """The pattern for the scales of a matrix, from the names of its dimensions and its block."""
     axes = (rows, f"{block}[0]"), (columns, f"{block}[1]")
-    return " ".join(f"ceil({length}/{size})if({size})else(1)" for length, size in axes)
+    return " ".join(f"(ceil({length}/{size}) if {size} else 1)" for length, size in axes)
 
 
 def for_each_element(scales: Any, shape: tuple[int, ...], block: Block) -> Any:
