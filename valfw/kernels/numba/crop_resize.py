@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from valfw.kernels.numba.launch import compiled, launch
-from valfw.kernels.numba.tiles import TILE, describe, load, store
+from valfw.kernels.numba.launch import compiled, launch, subroutine
+from valfw.kernels.numba.tiles import TILE, load, reading, store, writing
 from valfw.tensors.dtypes import Array
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
-@compiled
+@subroutine
 def _sample(begin: Any, end: Any, size: int, i: int, count: int, step: int) -> tuple[int, Any]:
     """The pixel of the cell `step` after sample i, or -1 if there is none, and its weight."""
     first = np.floor(begin * np.float32(size - 1) + HALF)
@@ -71,7 +71,7 @@ def crop_resize(
     extrapolation: float,
 ) -> None:
     count, height, width, channels = out.shape
-    tensors = map(describe, (x, boxes, box_index, out))
+    tensors = reading(x, np.float32), reading(boxes), reading(box_index), writing(out)
     sizes, cells = (*x.shape[1:], height, width), 2 if method == "bilinear" else 1
     cost = width * (channels + 16) * cells
     launch(_crop_resize, count * height, cost, *tensors, sizes, cells, np.float32(extrapolation))

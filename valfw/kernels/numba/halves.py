@@ -4,38 +4,48 @@ from typing import Any
 
 import numpy as np
 
-from valfw.kernels.numba.launch import compiled
+from valfw.kernels.numba.launch import subroutine
 
 INFINITY = 0x7F800000
 
 
-@compiled
+@subroutine
 def _float(bits: int) -> Any:
     return np.uint32(bits).view(np.float32)
 
 
-@compiled
+@subroutine
 def _bits(value: Any) -> Any:
     return np.int64(np.float32(value).view(np.uint32))
 
 
-@compiled
+@subroutine
 def _round_off(bits: int, count: int) -> int:
     """Drop the last `count` bits, to nearest and ties to even."""
     return (bits + (1 << (count - 1)) - 1 + ((bits >> count) & 1)) >> count
 
 
-@compiled
+@subroutine
+def round_to_odd(value: float) -> Any:
+    """A float64 as a float32 that rounds to 16 bits as the float64 itself would."""
+    nearest = np.float32(value)
+    if nearest == value or value != value:
+        return nearest
+    truncated = _bits(nearest) - 1 if abs(nearest) > abs(value) else _bits(nearest)
+    return _float(truncated | 1)
+
+
+@subroutine
 def from_bf16(bits: int) -> Any:
     return _float(bits << 16)
 
 
-@compiled
+@subroutine
 def to_bf16(value: Any) -> Any:
     return 0x7FC0 if value != value else _round_off(_bits(value), 16)
 
 
-@compiled
+@subroutine
 def from_f16(bits: int) -> Any:
     size = bits & 0x7FFF
     if size < 0x0400:
@@ -45,7 +55,7 @@ def from_f16(bits: int) -> Any:
     return -value if bits & 0x8000 else value
 
 
-@compiled
+@subroutine
 def to_f16(value: Any) -> Any:
     bits = _bits(value)
     size = bits & 0x7FFFFFFF

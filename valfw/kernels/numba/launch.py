@@ -17,19 +17,31 @@ from valfw.tensors.dtypes import DType
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 # Below this many element operations, waking threads costs more than it saves.
 SERIAL = 1 << 17
+# No fastmath: it assumes that there are no NaNs, and reorders sums.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    # No fastmath: it assumes that there are no NaNs, and reorders sums.
-    loop: Callable[..., Any] = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    """A loop that Python calls."""
+    loop: Callable[..., Any] = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     return loop
+
+
+def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that only compiled code may call, and that allocates nothing.
+
+    Without a wrapper and without reference counts it compiles sooner.
+    """
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}
+    inner: Callable[..., Any] = numba.njit(**options)(function)
+    return inner
 
 
 @cache
 def working(dtype: DType) -> Any:
-    """The scalar type that tiles hold. Loops are compiled for these three, not for each dtype."""
-    if dtype.kind in "iu":
-        return np.int64
+    """The scalar type that tiles hold. Loops are compiled for these four, not for each dtype."""
+    if dtype.kind in "iub":
+        return np.uint64 if dtype == np.uint64 else np.int64
     return np.float64 if dtype == np.float64 else np.float32
 
 

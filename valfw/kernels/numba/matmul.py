@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from valfw.kernels.numba.launch import compiled, launch, working
-from valfw.kernels.numba.tiles import describe, load, store
+from valfw.kernels.numba.tiles import load, reading, store, writing
 from valfw.tensors.dtypes import Array
 
 ROWS, COLUMNS, DEPTH = 32, 128, 64
@@ -47,4 +47,5 @@ def matmul(a: Array, b: Array, out: Array) -> None:
     blocks = math.prod(batch) * math.ceil(m / ROWS) * math.ceil(n / COLUMNS)
     # The innermost loop handles about 8 products an instruction.
     cost = min(m, ROWS) * min(n, COLUMNS) * k // 8
-    launch(_matmul, blocks, cost, m, n, k, *map(describe, (a, b, out)), working(a.dtype)(0))
+    tensors = reading(a), reading(b), writing(out)
+    launch(_matmul, blocks, cost, m, n, k, *tensors, working(a.dtype)(0))
