@@ -1,7 +1,8 @@
-"""The host's side of tensor.cl: the macros for a dtype, and the axes of a tensor."""
+"""The host's side of tensor.cl: the dtype and the axes of a tensor."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -11,26 +12,24 @@ from valfw.tensors.dtypes import Array, DType
 
 MAX_RANK = 8
 
+# As in tensor.cl.
+_DTYPES = "float32 float64 float16 bfloat16 int8 uint8 int16 uint16 int32 uint32 int64 uint64"
+
 
 @cache
-def macros(dtype: DType) -> dict[str, str]:
-    if dtype.kind in "iu":
-        name = {1: "char", 2: "short", 4: "int", 8: "long"}[dtype.itemsize]
-        work = "ulong" if dtype.itemsize == 8 else "uint"
-        return {"INTEGER": "", "T": f"u{name}" if dtype.kind == "u" else name, "WORK": work}
-    if dtype.itemsize == 2:
-        return {dtype.name.upper(): "", "T": "ushort", "WORK": "float"}
-    name = "double" if dtype.itemsize == 8 else "float"
-    return {dtype.name.upper(): "", "T": name, "WORK": name}
+def dtype_code(dtype: DType) -> int:
+    return _DTYPES.split().index("uint8" if dtype.kind == "b" else dtype.name)
 
 
-def real(value: float, dtype: DType) -> np.generic:
-    """An attribute in the working type of a float dtype."""
-    return np.float64(value) if dtype.itemsize == 8 else np.float32(value)
+def working(dtype: DType) -> Any:
+    """The scalar type that kernels compute in. There is a program for each of these three."""
+    if dtype.kind in "iub":
+        return np.int64
+    return np.float64 if dtype == np.float64 else np.float32
 
 
-def as_unsigned(view: View) -> View:
-    """Copies and wrapping sums need only the width, so that fewer kernels are compiled."""
+def bits(view: View) -> View:
+    """Copies need only the width, and leave each NaN as it is."""
     return view._replace(dtype=np.dtype(f"u{view.dtype.itemsize}"))
 
 
@@ -39,6 +38,18 @@ def broadcast(view: View, shape: Sequence[int]) -> View:
         0 if size == 1 else step for size, step in zip(view.shape, view.strides, strict=True)
     ]
     return view._replace(shape=tuple(shape), strides=(*[0] * (len(shape) - view.ndim), *strides))
+
+
+def permuted(view: View, order: Sequence[int]) -> View:
+    return view._replace(
+        shape=tuple(view.shape[axis] for axis in order),
+        strides=tuple(view.strides[axis] for axis in order),
+    )
+
+
+def with_strides(view: View) -> tuple[View, Array]:
+    """A tensor of rank 4, and its struct `Strides`."""
+    return view, np.array(view.element_strides, np.int64)
 
 
 def axes_of(view: View, order: Iterable[int] | None = None) -> Array:

@@ -6,9 +6,9 @@
 #define SIDE 8
 #define EACH (BLOCK / SIDE)
 
-KERNEL matmul(__global const T *a, long a_at, Axes a_batch, long a_down, long a_across,
-              __global const T *b, long b_at, Axes b_batch, long b_down, long b_across,
-              __global SUM *out, long out_at, Axes out_batch, long out_down, long out_across,
+KERNEL matmul(INPUT(a), Axes a_batch, long a_down, long a_across,
+              INPUT(b), Axes b_batch, long b_down, long b_across,
+              OUTPUT(out), Axes out_batch, long out_down, long out_across,
               long m, long n, long k) {
     __local WORK a_tile[DEPTH][BLOCK], b_tile[DEPTH][BLOCK];
     // The grid has one dimension, because GPUs allow only 65,535 groups along the others.
@@ -26,8 +26,8 @@ KERNEL matmul(__global const T *a, long a_at, Axes a_batch, long a_down, long a_
         for (int cell = id; cell < depth * BLOCK; cell += GROUP) {
             int p = cell / BLOCK, i = cell % BLOCK;
             long q = start + p;
-            a_tile[p][i] = top + i < m ? LOAD(a, a_at + (top + i) * a_down + q * a_across) : 0;
-            b_tile[p][i] = left + i < n ? LOAD(b, b_at + q * b_down + (left + i) * b_across) : 0;
+            a_tile[p][i] = top + i < m ? LOAD(a, (top + i) * a_down + q * a_across) : 0;
+            b_tile[p][i] = left + i < n ? LOAD(b, q * b_down + (left + i) * b_across) : 0;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         for (int p = 0; p < depth; p++)
@@ -41,5 +41,5 @@ KERNEL matmul(__global const T *a, long a_at, Axes a_batch, long a_down, long a_
     for (int i = 0; i < EACH; i++)
         for (int j = 0; j < EACH; j++)
             if (top + i < m && left + j < n)
-                STORE(out, out_at + (top + i) * out_down + (left + j) * out_across, sums[i][j]);
+                STORE(out, (top + i) * out_down + (left + j) * out_across, sums[i][j]);
 }

@@ -30,84 +30,46 @@ WORK combine(WORK value, bool maximum, long team, __local WORK *shared) {
     return result;
 }
 
-KERNEL reduce_sum(__global const T *x, long x_at, Axes x_outer, Axes x_inner,
-                  __global SUM *out, long out_at, Axes out_axes, long slices, long n, long team) {
+KERNEL reduce_sum(INPUT(x), Axes x_outer, Axes x_inner,
+                  OUTPUT(out), Axes out_axes, long slices, long n, long team) {
     __local WORK shared[GROUP];
     Member me = join(slices, n, team);
     x_at += locate(&x_outer, me.slice);
     WORK total = 0;
-    for (long i = me.lane; i < me.n; i += team) total += LOAD(x, x_at + locate(&x_inner, i));
+    for (long i = me.lane; i < me.n; i += team) total += LOAD(x, locate(&x_inner, i));
     total = combine(total, false, team, shared);
-    if (me.slice < slices && me.lane == 0) STORE(out, out_at + locate(&out_axes, me.slice), total);
+    if (me.slice < slices && me.lane == 0) STORE(out, locate(&out_axes, me.slice), total);
 }
 
-#ifndef INTEGER
+// Whether `value` beats `peak`, if it comes later. NaN is the largest.
+bool beats(WORK value, WORK peak, int dtype) {
+    return less(peak, value, dtype) || (is_nan(value) && !is_nan(peak));
+}
 
-KERNEL l2_normalize(__global const T *x, long x_at, Axes x_outer, Axes x_inner,
-                    __global T *out, long out_at, Axes out_outer, Axes out_inner,
-                    WORK epsilon, long slices, long n, long team) {
-    __local WORK shared[GROUP];
+KERNEL argmax(INPUT(x), Axes x_outer, Axes x_inner, OUTPUT(out), Axes out_axes,
+              long slices, long n, long team) {
+    __local WORK peaks[GROUP];
+    __local long places[GROUP];
     Member me = join(slices, n, team);
     x_at += locate(&x_outer, me.slice);
-    out_at += locate(&out_outer, me.slice);
-    WORK total = 0;
-    for (long i = me.lane; i < me.n; i += team) {
-        WORK value = LOAD(x, x_at + locate(&x_inner, i));
-        total += value * value;
+    // Each member takes one run, so that a later member has later places. Some runs are empty.
+    long run = (me.n + team - 1) / team, first = me.lane * run, place = first;
+    WORK peak = 0;
+    for (long i = first; i < min(first + run, me.n); i++) {
+        WORK value = LOAD(x, locate(&x_inner, i));
+        if (i == first || beats(value, peak, x_dtype)) {
+            peak = value;
+            place = i;
+        }
     }
-    total = combine(total, false, team, shared);
-    // fmax would drop a NaN.
-    WORK norm = sqrt(total < epsilon ? epsilon : total);
-    for (long i = me.lane; i < me.n; i += team)
-        STORE(out, out_at + locate(&out_inner, i), LOAD(x, x_at + locate(&x_inner, i)) / norm);
+    int id = get_local_id(0);
+    peaks[id] = peak;
+    places[id] = place;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (me.slice >= slices || me.lane > 0) return;
+    int best = id;
+    for (int other = id + 1; other < id + team && places[other] < n; other++)
+        if (beats(peaks[other], peaks[best], x_dtype)) best = other;
+    // Not STORE, since a float cannot hold every index.
+    ((__global long *)out)[out_at + locate(&out_axes, me.slice)] = places[best];
 }
-
-KERNEL softmax(__global const T *x, long x_at, Axes x_outer, Axes x_inner,
-               __global T *out, long out_at, Axes out_outer, Axes out_inner,
-               long slices, long n, long team) {
-    __local WORK shared[GROUP];
-    Member me = join(slices, n, team);
-    x_at += locate(&x_outer, me.slice);
-    out_at += locate(&out_outer, me.slice);
-    // The maximum passes over a NaN, which then spreads through the total.
-    WORK peak = -INFINITY, total = 0;
-    for (long i = me.lane; i < me.n; i += team) {
-        WORK value = LOAD(x, x_at + locate(&x_inner, i));
-        peak = value > peak ? value : peak;
-    }
-    peak = combine(peak, true, team, shared);
-    for (long i = me.lane; i < me.n; i += team)
-        total += exp(LOAD(x, x_at + locate(&x_inner, i)) - peak);
-    total = combine(total, false, team, shared);
-    for (long i = me.lane; i < me.n; i += team) {
-        WORK weight = exp(LOAD(x, x_at + locate(&x_inner, i)) - peak);
-        STORE(out, out_at + locate(&out_inner, i), weight / total);
-    }
-}
-
-KERNEL layer_norm(__global const T *x, long x_at, Axes x_outer, Axes x_inner,
-                  __global T *out, long out_at, Axes out_outer, Axes out_inner,
-                  __global const T *weight, long weight_at, long weight_step,
-                  __global const T *bias, long bias_at, long bias_step,
-                  WORK epsilon, long slices, long n, long team) {
-    __local WORK shared[GROUP];
-    Member me = join(slices, n, team);
-    x_at += locate(&x_outer, me.slice);
-    out_at += locate(&out_outer, me.slice);
-    WORK total = 0, squares = 0;
-    for (long i = me.lane; i < me.n; i += team) total += LOAD(x, x_at + locate(&x_inner, i));
-    WORK mean = combine(total, false, team, shared) / n;
-    // A second pass: the mean of squares less the squared mean would cancel.
-    for (long i = me.lane; i < me.n; i += team) {
-        WORK centred = LOAD(x, x_at + locate(&x_inner, i)) - mean;
-        squares += centred * centred;
-    }
-    WORK scale = rsqrt(combine(squares, false, team, shared) / n + epsilon);
-    for (long i = me.lane; i < me.n; i += team) {
-        WORK value = (LOAD(x, x_at + locate(&x_inner, i)) - mean) * scale;
-        value = value * LOAD(weight, weight_at + i * weight_step);
-        STORE(out, out_at + locate(&out_inner, i), value + LOAD(bias, bias_at + i * bias_step));
-    }
-}
-
-#endif
