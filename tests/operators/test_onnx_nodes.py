@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from references import evaluate, results
 
+from valfw.operators.builtin import scaled_conversion
 from valfw.tensors.dtypes import is_float, round_to
 
 
@@ -220,6 +221,30 @@ def quantize(x, scale, zero=None, axis=1, block_size=1, **_):
     return np.reshape(out, x.shape)
 
 
+def dequantize(x, scale, zero_point=None, axis=1, block_size=0):
+    leave_out_if(x.dtype.name.endswith("int2"), "2 bits")
+    if scale.ndim == 0:
+        axis, block = 0, (0, 0)
+    else:
+        block = (block_size, 1) if block_size else (1, 0)
+    leave_out_if(x.shape[:axis] not in [(), (1,)], "a batch")
+    rows = -(-x.shape[axis] // block[0]) if block[0] else 1
+    zero_point = None if zero_point is None else zero_point.reshape(rows, -1)
+    matrix = x.reshape(x.shape[axis], -1)
+    out = evaluate("dequantize", matrix, scale.reshape(rows, -1), zero_point, block=block)
+    return out.reshape(x.shape)
+
+
+def dynamic_quantize(x):
+    """In float32, since the cases have ties that float64 would tip the other way."""
+    leave_out_if(not x.any(), "an unspecified scale")
+    out, scale, zero_point = scaled_conversion.dynamic_quantize(
+        x.reshape(1, -1), block=(0, 0), to=np.dtype(np.uint8)
+    )
+    steps = out.reshape(x.shape).astype(np.uint8)
+    return steps, scale[0, 0].astype(np.float64), zero_point[0, 0].astype(np.uint8)
+
+
 # Each node's translation, and the number of its cases that run with onnx 1.24.
 NODES = {
     "Abs": (plain("abs"), 1),
@@ -233,7 +258,9 @@ NODES = {
     "Conv": (conv, 6),
     "Cos": (plain("cos"), 2),
     "CumSum": (cumsum, 9),
+    "DequantizeLinear": (dequantize, 12),
     "Div": (divide, 3),
+    "DynamicQuantizeLinear": (dynamic_quantize, 3),
     "Elu": (plain("elu"), 3),
     "Equal": (comparison("eq"), 8),
     "Erf": (plain("erf"), 1),
