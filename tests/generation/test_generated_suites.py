@@ -120,6 +120,22 @@ def test_sizes_are_moved_to_meet_where_and_not_dropped(tmp_path, owner):
     assert found >= {0, 24, 48, 264, 4104}
 
 
+def test_a_kernel_may_need_an_input_absent_and_an_attribute_set(tmp_path):
+    shapes = {"x": "N", "weight": "N", "bias": "N"}
+    declares = {"where": "not bias.present and negate"}
+    with defined(tmp_path, scale, declares=declares, shapes=shapes) as subject:
+        found = subject.bindings()
+    assert all("bias" not in row.inputs and row.attributes["negate"] for row in found)
+    assert sizes(found, "N") >= {0, 1, 17, 4097}
+
+
+def test_an_attribute_is_tried_though_it_needs_another_to_change(tmp_path):
+    shapes = {"x": "N", "weight": "N", "bias": "N"}
+    with defined(tmp_path, scale, shapes=shapes, where="negate or then == 'id'") as subject:
+        found = [row for row in subject.bindings() if row.attributes["then"] == "abs"]
+    assert sizes(found, "N") >= {0, 1, 67}
+
+
 def test_a_where_that_nothing_meets_is_a_clear_error(tmp_path):
     with (
         defined(tmp_path, twice, shapes={"x": "M N"}, where=["M < N", "N < M"]) as subject,

@@ -2,6 +2,7 @@
 
 import pytest
 
+from valfw import offsets
 from valfw.errors import BadRow
 from valfw.model.binding import Binding
 from valfw.model.resizing import Axis, resized
@@ -31,6 +32,18 @@ def test_dimensions_give_every_shape():
     binding = Binding(GATED, {"B": 3, "D": 5})
     assert binding.shapes == {"x": (3, 10), "starts": (4,)}
     assert binding.output_shape("out") == (3, 5)
+
+
+def test_a_default_size_gives_way_to_a_shape_that_only_implies_it():
+    ragged = signature(
+        lambda starts, ends: starts,
+        shapes={"starts": "B+1", "ends": "B+1"},
+        sizes={"B": 3},
+        values=dict.fromkeys(["starts", "ends"], offsets(total=9)),
+    )
+    binding = Binding(ragged, {"starts.shape": [6]})
+    assert binding.shapes["ends"] == (6,)
+    assert binding.refusal() is None
 
 
 def test_one_shape_gives_the_dimensions_and_the_other_shapes():

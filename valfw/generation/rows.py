@@ -8,7 +8,7 @@ from itertools import chain, combinations, islice, product, repeat
 from typing import NamedTuple
 
 from valfw.generation.choices import choices
-from valfw.generation.space import Space
+from valfw.generation.space import Space, without
 from valfw.model.case import Row
 from valfw.model.ids import row_id
 from valfw.model.patterns import Shape
@@ -188,7 +188,8 @@ class Rows:
             for value in choices(name, attribute):
                 if name not in self.plain or value != self.plain[name]:
                     found.append(Setting(name, value))
-        optional = (name for name in self.signature.inputs if self.signature.specs[name].optional)
+        present = self.space.bind(self.plain).inputs
+        optional = (name for name in present if self.signature.specs[name].optional)
         return found + [Setting(f"{name}.present", False) for name in optional]
 
     def with_settings(self, settings: Sequence[Setting], bases: Sequence[Row] = ()) -> Row | None:
@@ -198,8 +199,7 @@ class Rows:
                 if column in self.signature.attributes:
                     row = with_attribute(self.space.bind(row), column, value)
                 else:
-                    absent = column.replace(".present", ".shape")
-                    row = {c: v for c, v in row.items() if c != absent} | {column: value}
+                    row = without(row, column.removesuffix(".present"))
             if found := self.space.settled(row, [column for column, _ in settings]):
                 return found
         return None

@@ -27,7 +27,7 @@ _LINES = 1500
 # A row with longer axes is first tried at a fraction of its size.
 _SAFE_LENGTH = 128
 _SMALL = 4000
-_REPAIRS = 4
+_REPAIRS = 8
 
 
 class Space:
@@ -65,7 +65,7 @@ class Space:
 
     def settled(self, row: Row, fixed: Collection[Axis | str] = ()) -> Row | None:
         """A valid row near this one, with the `fixed` axes and attributes as they are."""
-        repaired = self.repaired(row, fixed)
+        repaired = self.repaired(row, fixed, defaults_too=True)
         return repaired if repaired is not None and self.affordable(repaired) else None
 
     def sized(
@@ -88,13 +88,18 @@ class Space:
     def _fits(self, row: Row, budget: int) -> bool:
         return self.elements(row) <= 8 * budget and self.affordable(row)
 
-    def repaired(self, row: Row, fixed: Collection[Axis | str]) -> Row | None:
-        """Change one thing at a time, each time the least that breaks fewer conditions."""
+    def repaired(
+        self, row: Row, fixed: Collection[Axis | str], defaults_too: bool = False
+    ) -> Row | None:
+        """Change one thing at a time, each time the least that breaks fewer conditions.
+
+        With `defaults_too`, an optional attribute or input changes where nothing else helps.
+        """
         broken = self.broken(row)
         for _ in range(_REPAIRS):
             if not broken:
                 break
-            for other in self._neighbours(row, broken[0], fixed):
+            for other in self._neighbours(row, broken[0], fixed, defaults_too):
                 still = self.broken(other)
                 if still is not None and len(still) < len(broken):
                     row, broken = other, still
@@ -104,12 +109,16 @@ class Space:
         return row if broken == [] else None
 
     def _neighbours(
-        self, row: Row, condition: Condition, fixed: Collection[Axis | str]
+        self, row: Row, condition: Condition, fixed: Collection[Axis | str], defaults_too: bool
     ) -> Iterator[Row]:
-        binding = self.bind(row)
-        for name, attribute in self.signature.attributes.items():
-            if attribute.required and name in condition.names and name not in fixed:
-                yield from (with_attribute(binding, name, v) for v in choices(name, attribute))
+        binding, names = self.bind(row), condition.names - set(fixed)
+
+        def other_attributes(required: bool) -> Iterator[Row]:
+            for name, attribute in self.signature.attributes.items():
+                if name in names and attribute.required == required:
+                    yield from (with_attribute(binding, name, v) for v in choices(name, attribute))
+
+        yield from other_attributes(required=True)
         now = lengths(binding)
         free = [axis for axis in _axes_read(binding, condition) if axis not in fixed]
         moves = [(axis, n) for axis in free for n in self._candidates(binding) if n != now[axis]]
@@ -120,6 +129,10 @@ class Space:
 
         moves.sort(key=distance)
         yield from (resized(binding, {axis: n}) for axis, n in moves)
+        if defaults_too:
+            yield from other_attributes(required=False)
+            optional = (name for name in binding.inputs if self.signature.specs[name].optional)
+            yield from (without(row, name) for name in optional if f"{name}.present" in names)
 
     def _candidates(self, binding: Binding) -> list[int]:
         """Small lengths, and those that stand in a simple relation to the row's other numbers."""
@@ -212,6 +225,12 @@ class Space:
             if (found := self.repaired(resized(self.bind(row), changes), changes)) is not None:
                 return found
         return None
+
+
+def without(row: Row, optional: str) -> Row:
+    """The row with this input left out."""
+    rest = {column: value for column, value in row.items() if column != f"{optional}.shape"}
+    return rest | {f"{optional}.present": False}
 
 
 def _power_of_two_below(n: int) -> int:

@@ -176,17 +176,22 @@ class Binding:
                 if pattern := signature.specs[name].shape:
                     sizes.match(name, pattern, shapes[name])
             elif not signature.specs[name].varied:  # like boxes, it sets the size of later inputs
-                sizes.assume(self._default_sizes(name, given), name)
+                sizes.assume(self._default_sizes(name, {*given, *self._names_in(columns)}), name)
         sizes.assume(given, "the row")
         sizes.solve()
         shapes = {n: shapes[n] if n in shapes else self._derived(n, sizes) for n in self.inputs}
         return _Resolved(shapes, columns, sizes)
 
-    def _default_sizes(self, name: str, given: Row) -> Row:
+    def _names_in(self, tensors: Iterable[str]) -> set[str]:
+        """The dimensions in their shapes, even those that only a term such as `B+1` gives."""
+        patterns = (self.signature.specs[name].shape for name in tensors)
+        return {name for pattern in patterns if pattern for name in pattern.names}
+
+    def _default_sizes(self, name: str, given: set[str]) -> Row:
         pattern, defaults = self.signature.specs[name].shape, self.signature.dimensions
         if not pattern:
             return {}
-        names = pattern.names - given.keys()
+        names = pattern.names - given
         return {n: defaults[n] for n in names if defaults.get(n) is not None}
 
     def _shape_column(self, name: str, known: set[str]) -> str | None:
