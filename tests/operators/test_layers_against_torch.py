@@ -5,12 +5,9 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 import torch
+from references import arrays, assert_agrees, results
 from torch.nn import functional
 from torch.nn.attention.bias import causal_lower_right
-
-from valfw.model.binding import Binding
-from valfw.operators.parameters import as_row_value
-from valfw.operators.registry import find_operator
 
 
 @pytest.fixture(autouse=True)
@@ -20,40 +17,6 @@ def _seeded():
 
 def normal(*shape):
     return torch.randn(shape, dtype=torch.float64, requires_grad=True)
-
-
-def arrays(tensors):
-    return [None if tensor is None else tensor.detach().numpy() for tensor in tensors]
-
-
-def results(name, tensors, attributes):
-    operator = find_operator(name)
-    row = {key: as_row_value(value) for key, value in attributes.items()}
-    named = zip(operator.signature.inputs, arrays(tensors), strict=True)
-    inputs = {name: array for name, array in named if array is not None}
-    return operator.evaluate(
-        inputs, operator.arguments(Binding(operator.signature, row).attributes)
-    )
-
-
-def assert_same(ours, theirs):
-    np.testing.assert_allclose(ours, theirs.detach().numpy(), 1e-11, 1e-12, strict=True)
-
-
-def assert_agrees(name, theirs, *inputs, **attributes):
-    """`theirs` was computed from the inputs. The gradients are compared too, if there are any."""
-    assert_same(results(name, inputs, attributes)["out"], theirs)
-    operator = find_operator(name)
-    if not operator.backward:
-        return
-    grad_out = torch.randn_like(theirs)
-    theirs.backward(grad_out)
-    ours = results(f"{name}.grad", [grad_out, *inputs], attributes)
-    given = dict(zip(operator.signature.inputs, inputs, strict=True))
-    wanted = {f"grad_{n}": given[n].grad for n in operator.differentiable if given[n] is not None}
-    assert ours.keys() == wanted.keys()
-    for gradient in wanted:
-        assert_same(ours[gradient], wanted[gradient])
 
 
 def sdpa(q, k, v, mask=None, **options):
@@ -111,7 +74,7 @@ def test_paged_attention_reads_what_cache_write_stored(window_left):
     q, k, v = normal(3, 6, 5), normal(8, 2, 5), normal(8, 2, 3)
     slots = torch.tensor([8, 9, 10, 11, -1, 0, 1, 2])
     empty = [torch.full((3, 4, 2, width), np.nan, dtype=torch.float64) for width in (5, 3)]
-    caches = results("cache_write", [k, v, *empty, slots], {})
+    caches = results("cache_write", *arrays([k, v, *empty, slots]))
     assert np.isnan(caches["k_cache"]).all(axis=(2, 3)).sum() == 12 - 7
     theirs = torch.zeros(3, 6, 3, dtype=torch.float64)
     for b, tokens in ((0, [0, 1, 2, 3, 5, 6, 7]), (2, [0, 1])):
@@ -165,6 +128,12 @@ def test_linear(shape, has_bias):
     assert_agrees("linear", functional.linear(*inputs), *inputs)
 
 
+@pytest.mark.parametrize("batches", [((), ()), ((2, 1), (3,)), ((), (2,))])
+def test_matmul(batches):
+    a, b = normal(*batches[0], 4, 5), normal(*batches[1], 5, 3)
+    assert_agrees("matmul", a @ b, a, b)
+
+
 def test_grouped_matmul():
     a, b, offsets = normal(7, 5), normal(4, 5, 3), torch.tensor([0, 0, 4, 4, 7])
     expert = torch.tensor([g for g, ends in enumerate(pairwise(offsets)) for _ in range(*ends)])
@@ -182,8 +151,17 @@ def test_pooling_in_every_small_geometry():
             theirs = functional.max_pool2d(x, *geometry, ceil_mode=bool(ceil_mode))
             assert_agrees("max_pool2d", theirs, x, **options)
             for counts in (False, True):
+                x.grad = None
                 theirs = functional.avg_pool2d(x, *geometry, bool(ceil_mode), counts)
                 assert_agrees("avg_pool2d", theirs, x, count_include_pad=counts, **options)
+
+
+@pytest.mark.parametrize("stride", [(1, 1), (2, 3)])
+@pytest.mark.parametrize("padding", [(0, 0), (3, 1)])
+def test_conv2d(stride, padding):
+    inputs = normal(2, 4, 6, 8), normal(6, 2, 3, 2), normal(6)
+    options = {"stride": stride, "padding": padding, "dilation": (1, 2), "groups": 2}
+    assert_agrees("conv2d", functional.conv2d(*inputs, **options), *inputs, **options)
 
 
 @pytest.mark.parametrize("padding", [(0, 0), (3, 1)])

@@ -1,4 +1,4 @@
-"""Convolutions. References work in NCHW, whatever the layout."""
+"""Convolutions, and the gradients of conv2d. References work in NCHW, whatever the layout."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy as np
 from valfw import TensorInfo, numbers, operator
 from valfw.model.patterns import Shape
 from valfw.names import FLOATS
-from valfw.operators.builtin.windows import WINDOWED, Pair, padded, windows
+from valfw.operators.builtin.windows import WINDOWED, Pair, covering, padded, windows
 
 _FACTOR = numbers(span=0.38, along=(1, 2, 3))
 
@@ -25,6 +25,37 @@ def _convolved(
 ) -> TensorInfo:
     sides = _places(x, weight.shape[2:], **window)
     return TensorInfo((x.shape[0], weight.shape[0], *sides), x.dtype)
+
+
+def _filtered(pixels: Any, weight: Any, groups: int) -> Any:
+    """The product of each window with each filter of its group."""
+    o, c, kh, kw = weight.shape
+    n, _, oh, ow, _, _ = pixels.shape
+    patches = pixels.transpose(0, 1, 4, 5, 2, 3).reshape(n, groups, c * kh * kw, oh * ow)
+    filters = weight.reshape(groups, o // groups, c * kh * kw)
+    return (filters @ patches).reshape(n, o, oh, ow)
+
+
+def _transposed(x: Any, weight: Any, sides: Shape, groups: int, **geometry: Pair) -> Any:
+    """The transpose of a convolution of images with these sides."""
+    c, f, kh, kw = weight.shape
+    by_output = weight.reshape(groups, c // groups, f, kh, kw).swapaxes(1, 2)
+    filters = by_output.reshape(groups * f, c // groups, kh, kw)
+    return _filtered(covering(x, sides, (kh, kw), **geometry), filters, groups)
+
+
+def _backward(
+    grad_out: Any, x: Any, weight: Any, bias: Any, *, groups: int, **geometry: Pair
+) -> tuple[Any, Any, Any]:
+    n, o, oh, ow = grad_out.shape
+    _, c, kh, kw = weight.shape
+    image = padded(x, geometry["padding"], geometry["padding"], 0)
+    pixels = windows(image, (kh, kw), geometry["stride"], geometry["dilation"])
+    patches = pixels.transpose(1, 4, 5, 0, 2, 3).reshape(groups, c * kh * kw, n * oh * ow)
+    by_filter = grad_out.swapaxes(0, 1).reshape(groups, o // groups, n * oh * ow)
+    grad_weight = (by_filter @ patches.mT).reshape(weight.shape)
+    grad_x = _transposed(grad_out, weight, x.shape[2:], groups, **geometry)
+    return grad_x, grad_weight, np.sum(grad_out, axis=(0, 2, 3))
 
 
 @operator(
@@ -53,6 +84,7 @@ def _convolved(
     },
     infer=_convolved,
     biases={"bias": ["x", "weight"]},
+    backward=_backward,
 )
 def conv2d(
     x: Any,
@@ -68,23 +100,19 @@ def conv2d(
 
     weight is (O, C/groups, KH, KW) in both layouts.
     """
-    o, c, kh, kw = weight.shape
-    pixels = windows(padded(x, padding, padding, 0), (kh, kw), stride, dilation)
-    n, _, oh, ow, _, _ = pixels.shape
-    patches = pixels.transpose(0, 1, 4, 5, 2, 3).reshape(n, groups, c * kh * kw, oh * ow)
-    filters = weight.reshape(groups, o // groups, c * kh * kw)
-    return (filters @ patches).reshape(n, o, oh, ow) + bias[:, None, None]
+    pixels = windows(padded(x, padding, padding, 0), weight.shape[2:], stride, dilation)
+    return _filtered(pixels, weight, groups) + bias[:, None, None]
 
 
 def _spread_sides(
     x: Any, weight: Any, stride: Pair, padding: Pair, output_padding: Pair, dilation: Pair
-) -> list[int]:
+) -> Shape:
     axes = zip(
         x.shape[2:], weight.shape[2:], stride, padding, output_padding, dilation, strict=True
     )
-    return [
+    return tuple(
         (n - 1) * step + gap * (k - 1) + 1 - 2 * pad + extra for n, k, step, pad, extra, gap in axes
-    ]
+    )
 
 
 def _spread(
@@ -92,14 +120,6 @@ def _spread(
 ) -> TensorInfo:
     sides = _spread_sides(x, weight, **window)
     return TensorInfo((x.shape[0], weight.shape[1] * groups, *sides), x.dtype)
-
-
-def _stuffed(x: Any, axis: int, step: int, first: int, length: int) -> Any:
-    """An axis of `length` zeros, with the pixels `step` apart from the place `first` on."""
-    pixel, between = np.divmod(np.arange(length) - first, step)
-    is_pixel = (between == 0) & (pixel >= 0) & (pixel < x.shape[axis])
-    with_zeros = padded(x, (0, 0), (1, 0) if axis == 2 else (0, 1), 0)
-    return np.take(with_zeros, np.where(is_pixel, pixel, -1), axis)
 
 
 @operator(
@@ -149,11 +169,6 @@ def conv_transpose2d(
     `padding` is cut from both sides of the result, and `output_padding` added at the bottom and
     the right. weight is (C, F, KH, KW) in both layouts, for F output channels in each group.
     """
-    c, f, kh, kw = weight.shape
-    for i, side in enumerate(_spread_sides(x, weight, stride, padding, output_padding, dilation)):
-        reach = dilation[i] * (weight.shape[2 + i] - 1)
-        x = _stuffed(x, 2 + i, stride[i], reach - padding[i], side + reach)
-    by_output = weight.reshape(groups, c // groups, f, kh, kw).swapaxes(1, 2)
-    filters = by_output.reshape(groups * f, c // groups, kh, kw)[..., ::-1, ::-1]
-    bias = np.zeros(groups * f) if bias is None else bias
-    return conv2d(x, filters, bias, dilation=dilation, groups=groups)
+    sides = _spread_sides(x, weight, stride, padding, output_padding, dilation)
+    out = _transposed(x, weight, sides, groups, stride=stride, padding=padding, dilation=dilation)
+    return out if bias is None else out + bias[:, None, None]

@@ -1,4 +1,4 @@
-"""Pooling. References work in NCHW, whatever the layout."""
+"""Pooling, and the gradient of avg_pool2d. References work in NCHW, whatever the layout."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from valfw import TensorInfo, numbers, operator
 from valfw.names import FLOATS
-from valfw.operators.builtin.windows import WINDOWED, Pair, padded, windows
+from valfw.operators.builtin.windows import WINDOWED, Pair, covering, padded, windows
 from valfw.tensors.dtypes import is_float
 
 _WINDOW_VALUES = {
@@ -86,6 +86,18 @@ def max_pool2d(
     return _pools(x, lowest, lowest, **geometry).max(axis=(4, 5))
 
 
+def _counts(x: Any, *, count_include_pad: bool, **geometry: Any) -> Any:
+    """What the sum of each window is divided by."""
+    ones = np.ones((1, 1, *x.shape[2:]))
+    return _pools(ones, count_include_pad, 0, **geometry).sum(axis=(4, 5))
+
+
+def _avg_backward(grad_out: Any, x: Any, **attributes: Any) -> Any:
+    shares = grad_out / _counts(x, **attributes)
+    geometry = (attributes[name] for name in ("window", "stride", "padding"))
+    return covering(shares, x.shape[2:], *geometry).sum(axis=(4, 5))
+
+
 @operator(
     "avg_pool2d",
     shapes={"x": "N C H W"},
@@ -94,6 +106,7 @@ def max_pool2d(
     layouts=["x", "out"],
     rules=_RULES,
     infer=_pooled,
+    backward=_avg_backward,
 )
 def avg_pool2d(
     x: Any,
@@ -110,7 +123,5 @@ def avg_pool2d(
     What overhangs never counts.
     """
     geometry: Any = {"window": window, "stride": stride, "padding": padding, "ceil_mode": ceil_mode}
-    counts = _pools(np.ones((1, 1, *x.shape[2:])), count_include_pad, 0, **geometry).sum(
-        axis=(4, 5)
-    )
-    return _pools(x, 0, 0, **geometry).sum(axis=(4, 5)) / counts
+    sums = _pools(x, 0, 0, **geometry).sum(axis=(4, 5))
+    return sums / _counts(x, count_include_pad=count_include_pad, **geometry)

@@ -7,6 +7,7 @@ import numpy as np
 
 from valfw import TensorInfo, numbers, operator
 from valfw.names import FLOATS, NUMBERS
+from valfw.operators.builtin.backward import summed_to
 from valfw.operators.builtin.rules import AXES, AXIS, Define
 from valfw.tensors.dtypes import is_float
 
@@ -111,6 +112,10 @@ def _product(a: TensorInfo, b: TensorInfo) -> TensorInfo:
     return TensorInfo((*batch, a.shape[-2], b.shape[-1]), _accumulator(a))
 
 
+def _matmul_backward(grad_out: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    return summed_to(grad_out @ b.mT, a.shape), summed_to(a.mT @ grad_out, b.shape)
+
+
 @operator(
     "matmul",
     shapes={"a": "#... M K", "b": "#... K N"},
@@ -122,6 +127,7 @@ def _product(a: TensorInfo, b: TensorInfo) -> TensorInfo:
         "broadcast": "broadcastable(a.shape[:-2], b.shape[:-2])",
     },
     infer=_product,
+    backward=_matmul_backward,
     wraps=True,
 )
 def matmul(a: Any, b: Any) -> Any:
