@@ -21,6 +21,7 @@ tests:
     fixture: configure
     dataset: {B: 2, Lq: 3, Lk: 5, D: 8, Dv: 4, out.shape: [[2, 6, 3, 4]]}
   Unmasked:
+    grad: true
     dataset: {mask.present: false}
     tests:
       Bands:
@@ -43,8 +44,14 @@ tests:
       PeakedScores:
         description: The maximum changes from tile to tile, and exp overflows unless it is subtracted.
         dataset: {B: 1, Hq: 2, Hkv: 1, Lq: 9, Lk: 300, D: 16, Dv: 16, scale: 8.0, dtype: [f16, f32]}
+      LongSums:
+        description: A narrow accumulator shows over many keys of much the same weight.
+        dataset: {B: 1, Hq: 2, Hkv: 1, Lq: 3, Lk: 2100, D: 8, Dv: 8, scale: 0.01, v.fill: positive, dtype: [f16, bf16, f32]}
       Models: {mode: nightly, dataset: {combine: [model_layers.attention, {dtype: [f16, bf16]}]}}
+  MaskDtypes:
+    dataset: {q.shape: [[2, 6, 9, 16]], Lk: 35, Dv: 16, dtype: [f16, bf16], mask.dtype: [bool, f32], mask.shape: [[2, 1, 1, 35], [1, 1, 9, 35]]}
   HiddenRows:
+    grad: true
     description: A query that sees no key gives 0, and one that sees none in its first tiles is unharmed.
     dataset:
       combine:

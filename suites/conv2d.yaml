@@ -27,3 +27,12 @@ tests:
       PathValues: {dataset: {combine: [conv2d.paths, {x.fill: [special, scales]}]}}
       PathDtypes: {dataset: {combine: [conv2d.paths, dtypes.other_floats]}}
       PathStrides: {dataset: conv2d.strided, vary: [memory]}
+      QuantisedPaths:
+        description: Padding is the zero point, and each output channel may have a scale of its own.
+        dataset:
+          combine:
+            - conv2d.paths
+            - table: [{dtype: qu8}, {dtype: qi8, weight.quant: {axis: 0}}, {dtype: qu8, weight.dtype: qi8, weight.quant: {axis: 0}}]
+      Models:
+        mode: nightly
+        dataset: {combine: [model_layers.conv2d, {table: [{dtype: f16}, {dtype: qi8, weight.quant: {axis: 0}}]}]}

@@ -23,3 +23,7 @@ tests:
       PathValues:
         dataset:
           combine: [pooling.paths, {dtype: [f16, f32, i8, u8], fill: [special, runs, negative, limits]}]
+      CeilMode:
+        description: What overhangs the image never wins, even where every pixel is negative.
+        dataset: {combine: [pooling.ceil_mode, {dtype: [f32, i8, qi8], fill: negative}]}
+      Models: {mode: nightly, dataset: {combine: [model_layers.max_pool2d, {dtype: [f16, qu8]}]}}

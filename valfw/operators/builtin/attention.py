@@ -100,11 +100,12 @@ def _backward(
     grad_scores = weights * (_product(grad_out, v.mT) - delta)
     if softcap is not None:
         grad_scores = grad_scores * (1 - np.square(scores / softcap))
-    grad_scores = grad_scores * _scale(q, scale)
-    heads = k.shape[1]
+    # Kernels scale before the products or after them. This is the order that underflows most.
+    before, after = min(_scale(q, scale), 1), max(_scale(q, scale), 1)
+    grad_scores, heads = grad_scores * before, k.shape[1]
     grad_k = _by_key_head(grad_scores, heads).mT @ _by_key_head(q, heads)
     grad_v = _by_key_head(weights, heads).mT @ _by_key_head(grad_out, heads)
-    return _product(grad_scores, k), grad_k, grad_v
+    return _product(grad_scores, k) * after, grad_k * after, grad_v
 
 
 @operator(
@@ -116,7 +117,7 @@ def _backward(
         "mask": "#B #Hq #Lq Lk",
         "out": "B Hq Lq Dv",
     },
-    sizes=HEADS,
+    sizes={**HEADS, "B": 2},
     dtypes={"q": FLOATS, "k": "q", "v": "q", "mask": [*FLOATS, "bool"], "out": "q"},
     values={
         "q": QUERIES_AND_KEYS,

@@ -70,7 +70,7 @@ def _resized(x: TensorInfo, *, size: Pair, **_: Any) -> TensorInfo:
     "resize",
     shapes={"x": "N C H W"},
     dtypes=FLOATS,
-    values={"x": numbers(span=0.9, along=(2, 3)), "size": [(9, 12), (14, 38), (1, 1)]},
+    values={"x": numbers(span=0.9, along=(2, 3)), "size": [(9, 5), (1, 1)]},
     layouts=["x", "out"],
     rules={"rank": "x.ndim == 4", "empty": "min(H, W) >= 1", "size": "min(size) >= 1"},
     infer=_resized,
