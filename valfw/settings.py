@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-MODES = ("precommit", "nightly", "all")
+# These have tests of their own, which run in no other mode.
+SPECIAL_MODES = ("huge", "exhaustive")
+MODES = ("precommit", "nightly", "all", *SPECIAL_MODES)
 DEFAULT_BACKENDS = ("contract", "numpy", "numba", "opencl")
 
 

@@ -1,9 +1,8 @@
 """The interface between kernels and valfw. Built-in backends use nothing else."""
 
-import math
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar, Unpack
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar, Unpack
 
 import numpy as np
 
@@ -14,9 +13,11 @@ from valfw.model.failure import StrayWrites
 from valfw.names import MEMORY_FORMS
 from valfw.operators.registry import find_operator
 from valfw.tensors.dtypes import Array, DType
-from valfw.tensors.regions import HostRegion, Region, require_room
+from valfw.tensors.info import TensorInfo
+from valfw.tensors.regions import HostRegion, Region, host_room, require_room
 
 F = TypeVar("F", bound=Callable[..., Any])
+Manner = Literal["side stream", "graph", "repeated"]
 
 
 class View(NamedTuple):
@@ -133,14 +134,32 @@ class Backend:
     def _download_all(self, buffers: Sequence[Any]) -> list[Any]:
         return [self.download(buffer) for buffer in buffers]
 
-    def _room(self) -> float:
-        """The most bytes that one region may have now, whether or not they are all used."""
-        return math.inf if type(self).upload is Backend.upload else 0
+    def _has_streams(self) -> bool:
+        return False
 
-    def _reserve(self, size: int) -> Region:
+    def _launch(self, manner: Manner, call: Callable[[], Any], buffers: Sequence[Any]) -> Any:
+        """Without a quicker way to repeat a call and compare its results, once will do."""
+        return call()
+
+    def _room(self, dense: bool = False) -> float:
+        """The most bytes that a region may have now. Of a `dense` one, every byte is used."""
+        return host_room(dense) if type(self).upload is Backend.upload else 0
+
+    def _reserve(self, size: int, dense: bool = False) -> Region:
         """Raises Unsupported, with the figures, if there is no room."""
         require_room(size, self._room())
-        return HostRegion(size)
+        return HostRegion.of_size(size, dense)
+
+    def _argument(self, view: View) -> Any:
+        """What a kernel gets for a tensor in a region."""
+        if type(self).upload is not Backend.upload:
+            return self.wrap(view)
+        return np.ndarray(view.shape, view.dtype, view.buffer, view.offset, view.strides)
+
+    def _region_of(self, result: Any) -> tuple[Region, TensorInfo]:
+        """What a `function` returned, as dense bytes where it lies."""
+        array = np.asarray(self.to_numpy(result), order="C")
+        return HostRegion(array.reshape(-1).view(np.uint8)), TensorInfo(array.shape, array.dtype)
 
     def _rounds_to_nearest(self) -> bool:
         """Whether that is known of its additions. Otherwise a sum may drift, as by truncation."""

@@ -43,6 +43,9 @@ class Options(TypedDict, total=False):
     finite_only: bool
     domain: Mapping[str, tuple[float, float]]
     grad: bool
+    configs: Iterable[Any]
+    default_stream: bool
+    capturable: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,11 @@ class Kernel:
     tolerance: dict[str, Allowance]
     declared: Declared
     deterministic: bool
+    # It gets one of these as `config`: the first, unless all are being checked.
+    configs: tuple[Any, ...] = ()
+    # It is only ever called on the default stream.
+    default_stream: bool = False
+    capturable: bool = False
 
     @property
     def two_stage(self) -> bool:
@@ -80,7 +88,8 @@ def declare(
     opted_in = _opted_in(signature, code, options)
     keywords = [*signature.keywords, *opted_in]
     tensors = signature.inputs if returns else signature.tensors
-    _require_fit("it", code, tensors, keywords)
+    configs = _configs(signature, options)
+    _require_fit("it", code, tensors, [*keywords, "config"] if configs else keywords)
     if inspect.isclass(code) and not returns:
         if not any("__call__" in vars(base) for base in code.__mro__):
             raise ValueError(f"a two-stage kernel needs __call__(self, {', '.join(tensors)})")
@@ -110,6 +119,9 @@ def declare(
         builder=options.get("builder"),
         declared=_declared(options),
         deterministic=options.get("deterministic", True),
+        configs=configs,
+        default_stream=bool(options.get("default_stream")),
+        capturable=bool(options.get("capturable")),
     )
 
 
@@ -175,6 +187,19 @@ def _opted_in(signature: Signature, code: Code, options: Options) -> tuple[str, 
     if any(dtype in QUANTISED for of_tensor in dtypes.values() for dtype in of_tensor):
         named.add("quant")
     return tuple(name for name in signature.optional_keywords if name in named)
+
+
+def _configs(signature: Signature, options: Options) -> tuple[Any, ...]:
+    configs = options.get("configs")
+    if configs is None:
+        return ()
+    if "config" in (*signature.attributes, *signature.tensors):
+        raise ValueError("configs needs the keyword config, which the operator already has")
+    if isinstance(configs, str | Mapping) or not isinstance(configs, Iterable):
+        raise ValueError(f"configs is a list, such as [{{'block': 64}}], not {configs!r:.60}")
+    if not (items := tuple(configs)):
+        raise ValueError("configs is empty")
+    return items
 
 
 def _declared(options: Options) -> Declared:

@@ -1,5 +1,6 @@
 """A backend whose tensors live in OpenCL buffers."""
 
+import math
 import os
 import sys
 from collections.abc import Sequence
@@ -13,8 +14,8 @@ from valfw.backends.base import Backend, View
 from valfw.backends.opencl_device import label, open_queue, pyopencl
 from valfw.backends.opencl_program import Program
 from valfw.errors import RegistrationError, Unsupported
-from valfw.tensors.dtypes import Array
-from valfw.tensors.regions import Region, require_room
+from valfw.tensors.dtypes import Array, same_bits
+from valfw.tensors.regions import Region, host_room, require_room
 
 
 class _DeviceRegion:
@@ -29,6 +30,13 @@ class _DeviceRegion:
         data = np.empty(count, np.uint8)
         pyopencl().enqueue_copy(self._queue, data, self.buffer, src_offset=offset)
         return data
+
+    def copy(self, target: int, source: int, count: int) -> None:
+        places = {"byte_count": count, "src_offset": source, "dst_offset": target}
+        pyopencl().enqueue_copy(self._queue, self.buffer, self.buffer, **places).wait()
+
+    def same(self, one: int, other: int, count: int) -> bool:
+        return same_bits(self.read(one, count), self.read(other, count))
 
 
 class OpenCLBackend(Backend):
@@ -95,10 +103,13 @@ class OpenCLBackend(Backend):
         self._copy(pairs)
         return [data for data, _ in pairs]
 
-    def _room(self) -> float:
-        return self.device.max_mem_alloc_size if type(self).upload is OpenCLBackend.upload else 0
+    def _room(self, dense: bool = False) -> float:
+        if type(self).upload is not OpenCLBackend.upload:
+            return 0
+        on_host = host_room(dense) if self.device.type & pyopencl().device_type.CPU else math.inf
+        return min(float(self.device.max_mem_alloc_size), on_host)
 
-    def _reserve(self, size: int) -> Region:
+    def _reserve(self, size: int, dense: bool = False) -> Region:
         require_room(size, self._room())
         return _DeviceRegion(self.queue, size)
 

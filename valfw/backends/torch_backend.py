@@ -1,18 +1,19 @@
 """A backend whose kernels take torch tensors, on any device. It imports torch only when used."""
 
 import gc
-import math
 import os
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from valfw.backends.base import Allocations, Backend, View
+from valfw.backends.base import Allocations, Backend, Manner, View
 from valfw.errors import Unavailable
 from valfw.names import MEMORY_FORMS
 from valfw.tensors.dtypes import Array
-from valfw.tensors.regions import HostRegion, Region, require_room
+from valfw.tensors.info import TensorInfo
+from valfw.tensors.regions import HostRegion, Region, host_room, require_room
 
 if TYPE_CHECKING:
     import torch
@@ -53,6 +54,12 @@ class _DeviceRegion:
 
     def read(self, offset: int, count: int) -> Array:
         return self.buffer[offset : offset + count].cpu().numpy()
+
+    def copy(self, target: int, source: int, count: int) -> None:
+        self.buffer[target : target + count].copy_(self.buffer[source : source + count])
+
+    def same(self, one: int, other: int, count: int) -> bool:
+        return self.buffer[one : one + count].equal(self.buffer[other : other + count])
 
 
 class TorchBackend(Backend):
@@ -129,28 +136,53 @@ class TorchBackend(Backend):
                 result = torch.as_tensor(result, device=self.device)
         return to_numpy(result) if isinstance(result, torch.Tensor) else np.asarray(result)
 
-    def _room(self) -> float:
+    def _has_streams(self) -> bool:
+        return self.device.type == "cuda" and type(self).upload is TorchBackend.upload
+
+    def _launch(self, manner: Manner, call: Callable[[], Any], buffers: Sequence[Any]) -> Any:
+        from valfw.backends import torch_launches
+
+        if type(self).upload is not TorchBackend.upload:
+            return call()
+        launch = {
+            "side stream": torch_launches.on_side_stream,
+            "graph": torch_launches.from_graph,
+            "repeated": torch_launches.until_different,
+        }
+        return launch[manner](call, buffers)
+
+    def _room(self, dense: bool = False) -> float:
         import torch
 
         if type(self).upload is not TorchBackend.upload or self.device.type not in ("cpu", "cuda"):
             return 0
         if self.device.type == "cpu":
-            return math.inf
+            return host_room(dense)
+        if dense:
+            gc.collect()  # the traceback of a failure may still hold an earlier region
         torch.cuda.empty_cache()
         return torch.cuda.mem_get_info(self.device)[0]
 
-    def _reserve(self, size: int) -> Region:
+    def _reserve(self, size: int, dense: bool = False) -> Region:
         import torch
 
+        if self.device.type == "cpu":
+            region = HostRegion.of_size(size, dense)
+            region.buffer = torch.from_numpy(region.bytes)
+            return region
         if size > self._room():
-            gc.collect()  # the traceback of a failure may still hold an earlier region
-        require_room(size, self._room())
-        if self.device.type == "cuda":
-            torch.cuda.set_device(self.device)
-            return _DeviceRegion(torch.empty(size, dtype=torch.uint8, device=self.device))
-        region = HostRegion(size)
-        region.buffer = torch.from_numpy(region.bytes)
-        return region
+            require_room(size, self._room(dense=True))
+        torch.cuda.set_device(self.device)
+        return _DeviceRegion(torch.empty(size, dtype=torch.uint8, device=self.device))
+
+    def _region_of(self, result: Any) -> tuple[Region, TensorInfo]:
+        import torch
+
+        if not isinstance(result, torch.Tensor):
+            return super()._region_of(result)
+        dense = result.detach().contiguous().view(-1)
+        info = TensorInfo(result.shape, self.to_numpy(dense[:0]).dtype)
+        return _DeviceRegion(dense.view(torch.uint8)), info
 
     def _rounds_to_nearest(self) -> bool:
         return self.device.type == "cuda"

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import islice
 
+from msgspec.structs import replace
+
 from valfw.checking import rows
 from valfw.checking.progress import showing
 from valfw.engine.executor import Executor
@@ -117,9 +119,8 @@ class Campaign:
     def _case(self, operator: str, row: Row) -> Case:
         backend, seed = self._backend.name, self._settings.seed
         name = f"{operator}[{backend}-{row_id(row)}]"
-        return Case(
-            name, operator, backend, "run", row, self._tolerance, seed, self._settings.timeout
-        )
+        case = Case(name, operator, backend, "run", row, self._tolerance, seed)
+        return replace(case, timeout=self._settings.timeout, every_config=row == self.example)
 
     def _run(self, operator: str, row: Row) -> Outcome:
         with showing(f"checking {operator} with {row_text(row)}"):

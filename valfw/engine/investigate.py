@@ -39,6 +39,8 @@ def investigate(fresh: Fresh, catalog: Catalog, replay: Replay) -> Finding:
         outcome = executor.run(case)
         if outcome.status != "failed":
             return _with_history(fresh, case, replay.earlier)
+        if case.mode == "huge":  # a smaller block makes no smaller case
+            return Finding("alone")
         fatal = outcome.check in ("crash", "timeout")
         if not fatal and not _always_fails(lambda: executor.run(case)):
             # A kernel that is wrong on its first call alone is not flaky.

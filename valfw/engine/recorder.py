@@ -71,6 +71,7 @@ class Recorder:
             bound=bound.kind,
             used=outcome.used,
             typical=outcome.typical,
+            worst=outcome.worst,
             weak=outcome.weakness is not None,
             weakness=outcome.weakness,
             allowance=bound.allowance,

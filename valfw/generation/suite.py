@@ -7,6 +7,7 @@ from valfw.generation.attributes import AttributeRows
 from valfw.generation.quants import quant_columns
 from valfw.generation.rows import FEW, LONG, OUTER, PATHS, TAILS, THIN, Rows, distinct
 from valfw.generation.space import Measure, Space
+from valfw.generation.special_modes import exhaustive_rows, huge_rows
 from valfw.generation.start import start_rows
 from valfw.model.binding import Binding
 from valfw.model.case import Row
@@ -18,6 +19,7 @@ _FEW_FILLS = ("uniform", "special", "runs", "negative", "large_mean", "limits", 
 _INTEGER_FILLS = ("special", "pairs", "magnitudes", "large_mean", "negative", "ties", "limits")
 _OTHER_FILLS = [fill for fill in VARIED_FILLS if fill not in _INTEGER_FILLS]
 _MOST_LONG_DTYPES = 4
+_RACE_SECONDS = 2
 _FEW_OUTER = (0, 1, 2, 4, 8, 9, 17, 33, 64, 257)
 _EDGES_OF_EVERY_DTYPE = (0, 1, 17, 257)
 _STRIDED = ("offset", "padded", "stepped", "transposed")
@@ -31,7 +33,7 @@ def generate(
     measure: Measure,
     nightly_seed: int | None,
 ) -> Tests:
-    """`kernels` are by backend. Without a seed there are no nightly tests. Raises BadRow.
+    """`kernels` are by backend. Without a seed there are only precommit tests. Raises BadRow.
 
     A kernel that takes only some sizes, dtypes or layouts gets a group of its own, made of those.
     """
@@ -217,7 +219,12 @@ class _Suite:
             "Large": _test([large, *self._retyped([large])[:1], *long], **layouts),
             "Random": _test([*drawn, *retyped], ["memory", "fill", *in_place], **layouts),
         }
-        return {name: {"mode": "nightly", **test} for name, test in tests.items()}
+        races = _test([rows.shaped(rows.matrix(), 1031, 1024) or rows.wide()])
+        tests["Races"] = {"repeat_for": _RACE_SECONDS, **races}
+        return {name: {"mode": "nightly", **test} for name, test in tests.items()} | {
+            "Huge": {"mode": "huge", **_test(huge_rows(rows, self._other_dtypes))},
+            "EveryFloat": {"mode": "exhaustive", **_test(exhaustive_rows(rows))},
+        }
 
     def _many_integers(self, retyped: list[Row]) -> list[Row]:
         """The rows of integer dtypes, if they are so many that some fills wait for nightly."""

@@ -11,7 +11,6 @@ import numpy as np
 
 from valfw.backends.base import Backend, View
 from valfw.errors import Unsupported, text_of
-from valfw.tensors.dtypes import Array
 from valfw.tensors.forms import FAR_GAP, FAR_LEAD
 from valfw.tensors.memory import Guarded
 
@@ -29,11 +28,6 @@ class Far:
         leaps = [*self._leaps, *[0] * (info.ndim - len(self._leaps))]
         strides = tuple(stride + leap for stride, leap in zip(tensor.strides, leaps, strict=True))
         self.view = View(self._region.buffer, self._lead, info.shape, strides, info.dtype)
-
-    def array(self) -> Array:
-        """For a backend without memory of its own."""
-        view = self.view
-        return np.ndarray(view.shape, view.dtype, view.buffer, view.offset, view.strides)
 
     def send(self) -> None:
         for near, offset in self._slices():
@@ -56,7 +50,7 @@ class Far:
 
 @contextmanager
 def skipped_if_short() -> Iterator[None]:
-    """A right kernel may make a tensor with the same strides, for which there is no memory."""
+    """A right kernel may make a tensor as far or as huge, for which there is no memory."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:

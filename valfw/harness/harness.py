@@ -1,22 +1,24 @@
 """Calls a kernel on guarded tensors, and checks what it did to memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from valfw.backends.base import Allocations, Backend, View
+from valfw.backends.base import Backend, Manner, View
 from valfw.compare.evidence import number, position
 from valfw.errors import BadRow, Failed
 from valfw.harness.context import CaseContext, failed
 from valfw.harness.data import geometry_of
 from valfw.harness.description import Description, Infos
 from valfw.harness.far import Far, skipped_if_short
+from valfw.harness.launcher import Launcher
 from valfw.limits import MAX_TENSOR_BYTES
 from valfw.model.failure import ChangedInput, Failure, Fence, StrayWrites, WrongDtype
 from valfw.tensors.dtypes import Array, Tensors, bits, name_of, same_bits
+from valfw.tensors.info import TensorInfo
 from valfw.tensors.memory import Guarded
 
 
@@ -36,7 +38,10 @@ _BYTES_AT_ONCE = 16 << 20
 class Harness:
     """A kernel, configured for one description, with memory for its tensors."""
 
-    def __init__(self, context: CaseContext, description: Description, outputs: Infos) -> None:
+    def __init__(
+        self, context: CaseContext, description: Description, outputs: Infos, config: int = 0
+    ) -> None:
+        """`config` is a place in the kernel's list of configurations, if it has one."""
         assert context.backend
         assert context.kernel
         self.context, self.description, self.outputs = context, description, outputs
@@ -48,14 +53,10 @@ class Harness:
         self._logical = description.inputs | outputs
         self._infos = description.physical(self._logical)
         context.watch.allow_for(sum(info.size for info in self._infos.values()))
-        # The kernel's parameters. It gets None for an optional input that is absent.
-        self._parameters = self.signature.inputs if self.returns else self.signature.tensors
         self._writable = {*self.signature.results, *self.kernel.clobbers, self._binding.inplace}
         self._own_memory = type(self.backend).upload is not Backend.upload
-        self._code = self.kernel.code
-        self._keywords = description.keywords(self.kernel.capabilities, outputs)
-        if self.kernel.two_stage:
-            self._code, self._keywords = self._configure(), {}
+        keywords = description.keywords(self.kernel.capabilities, outputs)
+        self._launcher = Launcher(context, self._infos, keywords, config)
         self._tensors = self._allocate()
         # An output that overwrites an input is that input's allocation.
         self._distinct = {n: t for n, t in self._tensors.items() if n != self._binding.overwriting}
@@ -66,22 +67,12 @@ class Harness:
         # The others, whose whole allocations go to a device and back.
         self._near = [tensor for tensor in self._distinct.values() if tensor not in self._far]
 
-    def _configure(self) -> Any:
-        before, infos = repr(self._infos), [*map(self._infos.get, self._parameters)]
-        configured = self.context.call(lambda: self.kernel.code(*infos, **self._keywords))
-        if repr(self._infos) != before:
-            raise failed("shape", f"configuring changed the descriptions {before} to {self._infos}")
-        for name, info in self._infos.items():
-            if not info.resizable:
-                raise failed("shape", f"{name} is no longer resizable, before it is allocated")
-        return configured
-
     def _allocate(self) -> dict[str, Guarded]:
         binding, tensors = self._binding, dict[str, Guarded]()
         if binding.inplace and binding.overwriting:
             pair = self._infos[binding.inplace], self._infos[binding.overwriting]
             pair[0].padding = pair[1].padding = max(info.padding for info in pair)
-        for place, name in enumerate(name for name in self._parameters if name in self._infos):
+        for place, name in enumerate(n for n in self._launcher.parameters if n in self._infos):
             info = self._infos[name]
             info.resizable = False
             if binding.inplace and name == binding.overwriting:
@@ -105,7 +96,13 @@ class Harness:
         self._buffers.clear()
         self._arguments.clear()
 
-    def call(self, inputs: Tensors, patterns: Patterns, fenced: bool = False) -> Tensors:
+    def call(
+        self,
+        inputs: Tensors,
+        patterns: Patterns,
+        fenced: bool = False,
+        manner: Manner | None = None,
+    ) -> Tensors:
         """Run once, or raise Failed. Arrays are in NCHW order; results last until the next call."""
         data = {name: self.description.to_physical(name, a) for name, a in inputs.items()}
         for name, tensor in self._distinct.items():
@@ -113,7 +110,7 @@ class Harness:
         for far in self._far.values():
             self.context.call(far.send)
         if self._own_memory:
-            returned = self._on_device(patterns.outputs)
+            returned = self._on_device(patterns.outputs, None if self._far else manner)
         else:
             returned = self._on_host(fenced and self.context.fences)
         for far in self._far.values():
@@ -144,40 +141,34 @@ class Harness:
             raise Failed(Failure("input", change))
         return {name: written[t] for name, t in self._tensors.items() if t in written}
 
-    def _invoke(
-        self, arguments: dict[str, Any], fence: Fence = "", allocations: Allocations | None = None
-    ) -> list[Array] | None:
+    def _invoke(self, launch: Callable[[], Any], fence: Fence = "") -> list[Array] | None:
         def invoke() -> list[Array] | None:
-            with allocations or nullcontext(), skipped_if_short() if self._far else nullcontext():
-                result = self._code(*map(arguments.get, self._parameters), **self._keywords)
-            self.backend.synchronize()
+            with skipped_if_short() if self._far else nullcontext():
+                result = launch()
             self.gave_result = hasattr(result, "shape")
             if not self.returns or not self.outputs or result is None:
                 return None
-            parts = result if isinstance(result, tuple | list) else [result]
-            if len(parts) == len(self.signature.outputs):  # an absent input's gradient is ignored
-                named = zip(self.signature.outputs, parts, strict=True)
-                parts = [part for name, part in named if name in self.outputs]
-            return [self.backend.to_numpy(part) for part in parts]
+            return [*map(self.backend.to_numpy, self._launcher.parts(result, self.outputs))]
 
         returned: list[Array] | None = self.context.call(invoke, fence)
         return returned
 
     def _on_host(self, fenced: bool) -> list[Array] | None:
-        arrays = {tensor: far.array() for tensor, far in self._far.items()}
+        arrays = {tensor: self.backend._argument(far.view) for tensor, far in self._far.items()}
         arguments = {name: arrays.get(t, t.array) for name, t in self._tensors.items()}
+        launch = partial(self._launcher.launch, arguments)
         if not fenced:
-            return self._invoke(arguments)
+            return self._invoke(launch)
         tensors = list(self._distinct.values())
         for tensor in tensors:
             tensor.fence(True)
         try:
-            return self._invoke(arguments, "after" if tensors[0].at_end else "before")
+            return self._invoke(launch, "after" if tensors[0].at_end else "before")
         finally:
             for tensor in tensors:
                 tensor.fence(False)
 
-    def _on_device(self, pattern: int) -> list[Array] | None:
+    def _on_device(self, pattern: int, manner: Manner | None) -> list[Array] | None:
         backend = self.backend
 
         def send() -> None:
@@ -190,12 +181,14 @@ class Harness:
                 if buffer is not self._buffers.get(t):
                     view = View(buffer, t.offset, t.info.shape, t.strides, t.info.dtype)
                     self._buffers[t], self._arguments[t] = buffer, backend.wrap(view)
-            self._arguments |= {t: backend.wrap(far.view) for t, far in self._far.items()}
+            self._arguments |= {t: backend._argument(far.view) for t, far in self._far.items()}
 
         self.context.call(send)
         arguments = {name: self._arguments[t] for name, t in self._tensors.items()}
-        allocations = backend._allocations(pattern)
-        returned = self._invoke(arguments, allocations=allocations)
+        allocations = None if manner else backend._allocations(pattern)
+        buffers = [*self._buffers.values()]
+        launch = partial(self._launcher.launch, arguments, allocations, manner, buffers)
+        returned = self._invoke(launch)
         if allocations and (strays := self.context.call(allocations.strays)):
             raise Failed(Failure("guard", strays))
         return returned
@@ -229,13 +222,18 @@ def checked_results(returned: list[Array] | None, outputs: Infos) -> Tensors:
         raise failed("shape", f"the function returned {got}, expected ({', '.join(outputs)})")
     results = dict(zip(outputs, returned or [], strict=True))
     for name, info in outputs.items():
-        shape, dtype = results[name].shape, results[name].dtype
-        if shape != info.shape:
-            raise failed("shape", f"{name} has the shape {shape}, expected {info.shape}")
-        # A reference's booleans count as u8, unless the operator says otherwise.
-        if dtype != info.dtype and (name_of(dtype), name_of(info.dtype)) != ("bool", "u8"):
-            raise Failed(Failure("dtype", WrongDtype(name, name_of(dtype), name_of(info.dtype))))
+        require_like(name, results[name], info)
     return results
+
+
+def require_like(name: str, got: Array | TensorInfo, info: TensorInfo) -> None:
+    """Raises Failed."""
+    if got.shape != info.shape:
+        raise failed("shape", f"{name} has the shape {got.shape}, expected {info.shape}")
+    # A reference's booleans count as u8, unless the operator says otherwise.
+    dtypes = name_of(got.dtype), name_of(info.dtype)
+    if got.dtype != info.dtype and dtypes != ("bool", "u8"):
+        raise Failed(Failure("dtype", WrongDtype(name, *dtypes)))
 
 
 def _change(name: str, after: Array, before: Array) -> ChangedInput | None:

@@ -27,6 +27,21 @@ class Case(Struct, frozen=True, gc=False):
     seed: int = 0
     timeout: float | None = None
     location: Location | None = None
+    # In these modes a `run` case has one call, of another kind.
+    mode: Literal["", "huge", "exhaustive"] = ""
+    # For so many seconds the call is repeated, to look for a race.
+    repeat_for: float = 0
+    # Each configuration of the kernel is checked, and not only the one that it chooses.
+    every_config: bool = False
+
+
+class WorstError(Struct, frozen=True):
+    """Of a unary kernel, over so many inputs."""
+
+    ulp: float
+    # Where it lies. As in a row, the numbers that JSON lacks are texts.
+    x: float | str
+    inputs: int
 
 
 class Bound(Struct, frozen=True, gc=False):
@@ -57,6 +72,7 @@ class Outcome(Struct, frozen=True, gc=False):
     weakness: Weakness | None = None
     # What the kernel printed.
     output: str = ""
+    worst: WorstError | None = None
 
     @property
     def check(self) -> str | None:

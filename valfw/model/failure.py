@@ -188,6 +188,14 @@ class Remark(Struct, frozen=True):
 Detail = WrongElements | StrayWrites | ChangedInput | Raised | WrongDtype | Death | Remark
 
 
+class Circumstance(Struct, frozen=True):
+    """What set the failing call apart from those of the same case that passed."""
+
+    kind: Literal["side stream", "graph", "configuration", "huge"]
+    # The configuration, or the place in a huge tensor.
+    which: str = ""
+
+
 class Failure(Struct, frozen=True):
     check: str
     detail: Detail
@@ -201,3 +209,4 @@ class Failure(Struct, frozen=True):
     severity: Severity = "wrong"
     # The least that the kernel would have to declare, as seen to pass on this case.
     declaration: dict[str, object] = {}
+    circumstance: Circumstance | None = None

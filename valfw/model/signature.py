@@ -87,6 +87,10 @@ class Signature(Struct, frozen=True):
         return self.outputs + self.mutates
 
     @property
+    def is_unary(self) -> bool:
+        return self.elementwise and len(self.inputs) == len(self.outputs) == 1
+
+    @property
     def keywords(self) -> list[str]:
         """What every kernel gets after its tensors."""
         attributes = [name for name in self.attributes if name not in self.opt_in]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from valfw.datasets.library import Library
 from valfw.errors import BadRow, SpecError, UsageError
@@ -22,7 +22,7 @@ from valfw.planning.coverage import Coverage
 from valfw.planning.expand import checked, expand, require_rows
 from valfw.planning.matching import Matcher, kernels_for
 from valfw.planning.selection import WHOLE, Selection, default_suites, select
-from valfw.settings import Settings
+from valfw.settings import SPECIAL_MODES, Settings
 from valfw.suites.known import Entry, names_of, read_known, unknown_name
 from valfw.suites.locate import BUILTIN_SUITES, generated_suite, project_suites, suite_id
 from valfw.suites.reader import SuiteReader, Test
@@ -83,7 +83,10 @@ class Plan:
         if not candidates:
             return []
         paths = [path for path in selection.wanted if path.parent != BUILTIN_SUITES]
-        covered = {test.signature.name for path in paths for test in self.tests(path)}
+        tests = [test for path in paths for test in self.tests(path)]
+        if self.settings.mode in SPECIAL_MODES:
+            tests = [test for test in tests if test.runs_in(self.settings.mode)]
+        covered = {test.signature.name for test in tests}
         return [name for name in candidates if name not in covered]
 
     def _can_generate(self, signature: Signature) -> bool:
@@ -139,13 +142,15 @@ class Plan:
             name = "::".join(test.names)
             groups = {w for w in wanted if f"{name}::".startswith(f"{w}::")}
             ids = {f"{file}::{w}": w for w in wanted if w.startswith(f"{name}[")}
-            in_mode = self.settings.mode in (*test.markers, "all")
+            in_mode = test.runs_in(self.settings.mode)
             whole = name in groups or (in_mode and (bool(groups) or everything))
             missing -= groups
             if not (whole or ids):
                 continue
             planned = []
-            for case, known, in_shard in self.cases(path, test):
+            # A case that is named may be the rerun of one that failed in nightly.
+            every_config = self.settings.mode != "precommit" or bool(ids)
+            for case, known, in_shard in self.cases(path, test, every_config):
                 missing.discard(ids.get(case.id, ""))
                 if in_shard and (whole or case.id in ids):
                     planned.append(Planned(case, known))
@@ -155,7 +160,9 @@ class Plan:
                 f"{file} has no test or case {min(missing)!r} with these backends and this seed"
             )
 
-    def cases(self, path: Path, test: Test) -> Iterator[tuple[Case, tuple[Entry, ...], bool]]:
+    def cases(
+        self, path: Path, test: Test, every_config: bool = False
+    ) -> Iterator[tuple[Case, tuple[Entry, ...], bool]]:
         """Each with its known failures, and whether it is in this shard.
 
         The backends of a row follow each other, so that they share its data and reference.
@@ -169,7 +176,9 @@ class Plan:
             listed, self.thinned = self_test.thinned(listed, f"{seed} {test_id}"), True
         self.digest.update(ascii([test_id, *kernels, *(row.id for row in listed)]).encode())
         timeout = test.keys.timeout or self.settings.timeout
+        mode: Any = test.keys.mode if test.keys.mode in SPECIAL_MODES else ""
         shared = test.keys.tolerance, seed, timeout, test.location
+        further = mode, test.keys.repeat_for, every_config
         tally = self.coverage.tally(path, test)
         for match in Matcher(test, kernels, infer).matches(listed):
             name, row, backend, offered = match
@@ -190,7 +199,8 @@ class Plan:
             if self._count > MAX_CASES:
                 raise SpecError(test.location, f"past the limit of {MAX_CASES:,} cases a run")
             case_id = f"{test_id}[{backend}-{name}]" if name else f"{test_id}[{backend}]"
-            yield Case(case_id, operator, backend, test.fixture.name, row, *shared), known, in_shard
+            case = Case(case_id, operator, backend, test.fixture.name, row, *shared, *further)
+            yield case, known, in_shard
 
     def _in_shard(self, name: str) -> bool:
         if not self.settings.shard:

@@ -2,7 +2,7 @@
 
 # Each is `--valfw-NAME` and the ini setting `valfw_NAME`; `valfw run` takes it as `--NAME`.
 OPTIONS = {
-    "mode": ("MODE", "precommit, nightly or all."),
+    "mode": ("MODE", "precommit, nightly, all (those two), huge or exhaustive."),
     "seed": ("N|random", "The seed of the data and of `sample` (default 0)."),
     "shard": ("I/N", "Run part I of N, counting from 1."),
     "timeout": ("S", "Seconds for each call of a kernel."),

@@ -47,6 +47,15 @@ _WHY = {
     "in bounds": "both results are in bounds; if that is by design, declare deterministic=False",
     "biased": "each is within the tolerance, but they lean one way by more than rounding can",
 }
+_CIRCUMSTANCES = {
+    "side stream": (
+        "only on a side stream, behind pending work: launch on the current stream, "
+        "or declare default_stream=True"
+    ),
+    "graph": "only when it is captured in a CUDA graph, and replayed on new values",
+    "configuration": "only in the configuration {}",
+    "huge": "{}",
+}
 _DOING = {
     "idle": "between cases",
     "load": "while it was being imported",
@@ -70,6 +79,8 @@ def message(failure: Failure, bound: Bound) -> str:
             lines = [death_text(detail, "the kernel")]
         case _:
             lines = [detail.text]
+    if when := failure.circumstance:
+        lines.append(f"when   {_CIRCUMSTANCES[when.kind].format(when.which)}")
     if failure.severity != "wrong":
         lines.append(_severity(failure))
     if failure.saved:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from valfw.model.case import Row, Status, Weakness
+from valfw.model.case import Row, Status, Weakness, WorstError
 from valfw.model.failure import ErrorMap, Severity
 from valfw.model.tolerance import Allowance
 
@@ -34,6 +34,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     untracked: str = ""
     wraps: str = ""
     typical: float | None = None
+    # In the mode `exhaustive`.
+    worst: WorstError | None = None
     # Of a failure, with the least that the kernel would have to declare to pass.
     severity: Severity | None = None
     declaration: dict[str, Any] = {}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
+from valfw.model.case import WorstError
 from valfw.report.conditions import is_empty
 from valfw.report.formatting import clip, count, either, first_line, some
 from valfw.report.messages import SEVERITIES
@@ -69,6 +70,7 @@ def remarks(report: Report, tally: Tally) -> list[str]:
     lines += _allowances(cases)
     lines += _by_operator("its error bound is estimated, not derived", cases, _untracked)
     lines += _by_operator("integers wrap in its reference", cases, lambda record: record.wraps)
+    lines += _worst_errors(cases)
     lines += _weak_cases(cases)
     lines += report.errors
     lines += [f"not checked: {text}" for text in unchecked(report)]
@@ -101,6 +103,19 @@ def _severities(cases: list[Record]) -> list[str]:
         return []
     parts = [f"{failures[name]:,} {text}" for name, text in SEVERITIES.items() if failures[name]]
     return [f"failures by severity: {', '.join(parts)}"]
+
+
+def _worst_errors(cases: list[Record]) -> list[str]:
+    parts: dict[tuple[str, str], list[WorstError]] = defaultdict(list)
+    for record in cases:
+        if record.worst:
+            parts[record.operator, record.backend].append(record.worst)
+    lines = []
+    for (operator, backend), errors in sorted(parts.items()):
+        worst, inputs = max(errors, key=lambda e: e.ulp), sum(e.inputs for e in errors)
+        where = f"{worst.ulp:.3g} ULP, at x = {worst.x}"
+        lines.append(f"{operator} on {backend}: the worst error in {inputs:,} inputs is {where}")
+    return lines
 
 
 def _untracked(record: Record) -> str:

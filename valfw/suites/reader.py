@@ -17,11 +17,12 @@ from valfw.model.catalog import Catalog, FixtureInfo
 from valfw.model.signature import Signature
 from valfw.model.tolerance import read_tolerances
 from valfw.names import GRADIENT_SUFFIX, choose
+from valfw.settings import SPECIAL_MODES
 from valfw.suites.columns import Columns
 from valfw.suites.locate import GENERATED
 from valfw.syntax.document import Map, display_name, load, placed, plain
 
-Mode = Literal["precommit", "nightly", "all", "disabled"]
+Mode = Literal["precommit", "nightly", "all", "disabled", "huge", "exhaustive"]
 Varied = Literal["memory", "fill", "inplace"]
 _Tag = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 _Fixture = Annotated[str, Meta(description="run, validate, configure, build or your own.")]
@@ -42,6 +43,7 @@ class Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     description: Annotated[str, Meta(description="A sentence for the reader.")] = ""
     tags: Annotated[list[_Tag], Meta(description="More pytest markers.")] = []
     timeout: Annotated[float, Meta(ge=0, le=1e6, description="Seconds for a call.")] = 0
+    repeat_for: Annotated[float, Meta(ge=0, le=1e6, description="Seconds to look for a race.")] = 0
 
 
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Keys)}
@@ -64,8 +66,17 @@ class Test:
 
     @property
     def markers(self) -> list[str]:
-        modes = {"all": ["precommit", "nightly"], "disabled": []}
-        return [*modes.get(self.keys.mode, [self.keys.mode]), *self.keys.tags]
+        modes = {
+            "all": ["precommit", "nightly"],
+            "precommit": ["precommit"],
+            "nightly": ["nightly"],
+        }
+        return [*modes.get(self.keys.mode, []), *self.keys.tags]
+
+    def runs_in(self, mode: str) -> bool:
+        if mode in SPECIAL_MODES or self.keys.mode in SPECIAL_MODES:
+            return mode == self.keys.mode
+        return mode in (*self.markers, "all")
 
 
 class SuiteReader:
@@ -193,6 +204,9 @@ class SuiteReader:
             raise SpecError(location, "no operator is named, here or in a group around this test")
         signature = self._catalog.operators[keys.operator]
         fixture = self._catalog.fixtures[keys.fixture]
+        if keys.mode == "exhaustive" and not signature.is_unary:
+            cause = "the mode exhaustive is for an operator of one input, with elementwise=True"
+            raise SpecError(location, cause)
         columns = Columns(signature, fixture, dataset, location)
         return Test(names, keys, signature, fixture, dataset, columns, location)
 

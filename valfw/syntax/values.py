@@ -95,6 +95,10 @@ def _fill_numbers(name: str, given: Any) -> list[int | float]:
         return numbers
     if not all(map(math.isfinite, numbers)):
         raise ValueError(f"expected finite numbers, got {numbers}")
+    if name == "bits":
+        if not 0 <= integer(numbers[0]) < 2**64:
+            raise ValueError(f"expected the first bit pattern, as an unsigned integer, got {given}")
+        return [integer(numbers[0])]
     first, second = numbers
     if name == "uniform" and first >= second:
         raise ValueError(f"expected [low, high] with low < high, got {numbers}")

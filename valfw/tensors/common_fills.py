@@ -117,6 +117,13 @@ class Fills(ABC):
             patterns = np.resize(every if ordered else self.rng.permutation(every), self.size)
         return patterns.view(self.dtype).reshape(self.shape)
 
+    def bits(self, first: int) -> Array:
+        """Bit patterns that count up, and start again from 0 after the last."""
+        unsigned = np.dtype(f"u{self.dtype.itemsize}")
+        patterns = np.arange(self.size).astype(unsigned)
+        patterns += unsigned.type(first % 2 ** width(self.dtype))
+        return patterns.view(self.dtype).reshape(self.shape)
+
     def held(self, data: Array) -> Array:
         """What a fill gave, in the tensor's dtype."""
         return round_to(data, self.dtype)

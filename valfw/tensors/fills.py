@@ -47,14 +47,16 @@ def generate(
     axes = sorted({a % info.ndim for a in domain.axes if -info.ndim <= a < info.ndim})
     order = [axis for axis in range(info.ndim) if axis not in axes] + axes
     length = math.prod(info.shape[axis] for axis in axes)
-    if name in ("values", "uniform", "pairs", "exhaustive"):
+    if name in ("values", "uniform", "pairs", "exhaustive", "bits"):
         order, length = sorted(order), info.size
     kind = FloatFills if is_float(info.dtype) else IntegerFills
     source = kind(rng, (info.size // length, length), info.dtype, domain, position, draw)
     if name in _LISTING and arguments:
         arguments = [_given(arguments, info.dtype)]
     matrix = source.held(getattr(source, name)(*arguments))
-    if domain.limits and isinstance(fill, str):  # numbers are taken as written
+    if name == "bits" and domain.ordinary and is_float(info.dtype):
+        domain = domain.within(-format_of(info.dtype).max, format_of(info.dtype).max)
+    if domain.limits and (isinstance(fill, str) or name == "bits"):  # others are taken as written
         matrix = confined(matrix, domain)
     data = matrix.reshape([info.shape[axis] for axis in order])
     return data if order == sorted(order) else data.transpose(np.argsort(order)).copy()

@@ -23,6 +23,7 @@ _COMPILERS = (
     "numba_cuda/numba/cuda/compiler",
     "triton/compiler/",
     "triton/runtime/build",
+    "triton/runtime/autotuner.py:_bench",
     "cupy/cuda/compiler",
     "pyopencl/__init__.py:build",
     "torch/utils/cpp_extension",

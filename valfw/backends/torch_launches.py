@@ -1,0 +1,85 @@
+"""The ways in which a framework launches a kernel on CUDA, and a test seldom does.
+
+Each takes the call and the buffers of its tensors, which already hold their data, and gives what
+the call returned.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+Call = Callable[[], Any]
+
+# About 5 ms, which is longer than Python takes to launch a kernel.
+_PENDING_CYCLES = 10_000_000
+_BURST_SECONDS = 0.25
+
+
+@cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """Always the same one, since torch keeps free memory apart for each stream."""
+    return torch.cuda.Stream(device)
+
+
+def _copy(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
+    for target, source in zip(targets, sources, strict=True):
+        target.copy_(source)
+
+
+def _withheld(buffers: Sequence[Tensor]) -> list[Tensor]:
+    """Their data. They are left with zeros, which even as indices do no harm."""
+    data = [buffer.clone() for buffer in buffers]
+    for buffer in buffers:
+        buffer.zero_()
+    torch.cuda.synchronize()
+    return data
+
+
+def on_side_stream(call: Call, buffers: Sequence[Tensor]) -> Any:
+    """The data arrive late on the current stream, and the results are taken there at once."""
+    data = _withheld(buffers)
+    with torch.cuda.stream(_side_stream(buffers[0].device)):
+        torch.cuda._sleep(_PENDING_CYCLES)
+        _copy(buffers, data)
+        result = call()
+        taken = tree_map_only(Tensor, Tensor.clone, result)
+        _copy(data, buffers)
+    torch.cuda.synchronize()
+    _copy(buffers, data)
+    return taken
+
+
+def from_graph(call: Call, buffers: Sequence[Tensor]) -> Any:
+    """It is captured while the tensors hold zeros, and replayed on their data."""
+    data, graph = _withheld(buffers), torch.cuda.CUDAGraph()
+    # The outer context puts the stream back when a capture fails.
+    with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph):
+        result = call()
+    torch.cuda.synchronize()
+    _copy(buffers, data)
+    graph.replay()
+    torch.cuda.synchronize()
+    return tree_map_only(Tensor, Tensor.clone, result)
+
+
+def until_different(call: Call, buffers: Sequence[Tensor]) -> Any:
+    """A burst of calls, compared where they lie. It ends with the first that differs."""
+
+    def state(result: Any) -> list[Tensor]:
+        returned = [leaf for leaf in tree_leaves(result) if isinstance(leaf, Tensor)]
+        return [*buffers, *(t.detach().contiguous().view(-1).view(torch.uint8) for t in returned)]
+
+    data, deadline = [buffer.clone() for buffer in buffers], time.monotonic() + _BURST_SECONDS
+    result = call()
+    first = [tensor.clone() for tensor in state(result)]
+    while time.monotonic() < deadline:
+        _copy(buffers, data)
+        result = call()
+        if not all(map(torch.equal, state(result), first)):
+            break
+    return result
