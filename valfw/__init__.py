@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from valfw.backends.base import Backend, View
     from valfw.backends.opencl_backend import OpenCLBackend
+    from valfw.backends.remote.backend import RemoteBackend
     from valfw.backends.torch_backend import TorchBackend
     from valfw.bounds.numpy.storage import maybe_rounded
     from valfw.checking.api import assert_close, check
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Backend",
     "OpenCLBackend",
+    "RemoteBackend",
     "TensorInfo",
     "TorchBackend",
     "Unavailable",
@@ -44,6 +46,7 @@ __all__ = [
 _HOMES = {
     "Backend": "backends.base",
     "OpenCLBackend": "backends.opencl_backend",
+    "RemoteBackend": "backends.remote.backend",
     "TensorInfo": "tensors.info",
     "TorchBackend": "backends.torch_backend",
     "Unavailable": "errors",

@@ -74,6 +74,10 @@ class Unavailable(ValfwError):
     """A backend cannot start here. The text says how to get it."""
 
 
+class LinkError(ValfwError):
+    """A remote runner cannot be reached or understood. The text follows its command."""
+
+
 class Unsupported(ValfwError):
     """Raised by a kernel to skip a case that it does not handle."""
 

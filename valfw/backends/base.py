@@ -9,11 +9,12 @@ import numpy as np
 from valfw import redefinition
 from valfw.backends.kernel import Kernel, Options, declare_all
 from valfw.errors import RegistrationError
-from valfw.model.failure import StrayWrites
+from valfw.model.failure import Fence, StrayWrites
 from valfw.names import MEMORY_FORMS
 from valfw.operators.registry import find_operator
 from valfw.tensors.dtypes import Array, DType
 from valfw.tensors.info import TensorInfo
+from valfw.tensors.memory import Guarded
 from valfw.tensors.regions import HostRegion, Region, host_room, require_room
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -46,6 +47,17 @@ class View(NamedTuple):
         return int(np.prod(self.shape))
 
 
+class Placed(NamedTuple):
+    """A tensor for a remote kernel, which must leave the allocation as it left its own copy."""
+
+    tensor: Guarded
+    # The byte that lies around its elements, and in them unless it is `filled` with data.
+    pattern: int
+    filled: bool
+    # Where a protected page is to lie.
+    fence: Fence
+
+
 class Allocations(Protocol):
     def __enter__(self) -> Any: ...
 
@@ -59,6 +71,8 @@ class Backend:
 
     # The memory forms that its tensors can express.
     memory_forms: tuple[str, ...] = MEMORY_FORMS
+    # Its kernels run in another process, and get a `Placed` for each tensor.
+    _is_remote = False
 
     def __init__(self, name: str, *, known: str | os.PathLike[str] | None = None) -> None:
         if not isinstance(name, str) or not name or any(c in name for c in "[]\n"):
@@ -160,6 +174,10 @@ class Backend:
         """What a `function` returned, as dense bytes where it lies."""
         array = np.asarray(self.to_numpy(result), order="C")
         return HostRegion(array.reshape(-1).view(np.uint8)), TensorInfo(array.shape, array.dtype)
+
+    def _keep_time(self, limit: float) -> bool:
+        """Is told the limit on the next call, and says whether it will enforce that itself."""
+        return False
 
     def _rounds_to_nearest(self) -> bool:
         """Whether that is known of its additions. Otherwise a sum may drift, as by truncation."""

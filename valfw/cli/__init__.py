@@ -21,6 +21,7 @@ _COMMANDS = (
     "doctor",
     "operators",
     "schema",
+    "include",
 )
 
 

@@ -77,6 +77,8 @@ class Supervisor(Executor):
         kernel = case.backend, case.operator
         self._crashes[kernel] += cost
         self._streak[kernel] = self._streak[kernel] + cost if cost else 0
+        if self._given_up(case) and self._sent:
+            self.close()  # a worker that outlives its kernel's crashes would go on calling it
         return outcome
 
     def forgive(self, case: Case) -> None:

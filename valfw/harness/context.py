@@ -45,10 +45,10 @@ class CaseContext:
         return description
 
     def call(self, code: Callable[[], Any], fence: Fence = "") -> Any:
-        """Run the backend's code. Whatever it raises is its failure, but for `Unsupported`."""
+        """Run the backend's code. Whatever it raises is its failure, unless it is a verdict."""
         try:
             return self.watch.call(code, fence)
-        except (Unsupported, KeyboardInterrupt):
+        except (Failed, Unsupported, KeyboardInterrupt):
             raise
         except BaseException as error:  # sys.exit and pytest.fail too
             raise Failed(exception_failure(error)) from error

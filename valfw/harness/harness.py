@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from valfw.backends.base import Backend, Manner, View
+from valfw.backends.base import Backend, Manner, Placed, View
 from valfw.compare.evidence import number, position
 from valfw.errors import BadRow, Failed
 from valfw.harness.context import CaseContext, failed
@@ -55,6 +55,8 @@ class Harness:
         context.watch.allow_for(sum(info.size for info in self._infos.values()))
         self._writable = {*self.signature.results, *self.kernel.clobbers, self._binding.inplace}
         self._own_memory = type(self.backend).upload is not Backend.upload
+        # A remote kernel's crash cannot end this process, so it always gets protected pages.
+        self._fences = context.fences or self.backend._is_remote
         keywords = description.keywords(self.kernel.capabilities, outputs)
         self._launcher = Launcher(context, self._infos, keywords, config)
         self._tensors = self._allocate()
@@ -92,7 +94,7 @@ class Harness:
     def move(self, fenced: bool = False) -> None:
         """Give the kernel other buffers, for calls that are `fenced` or are not."""
         for tensor in self._distinct.values():
-            tensor.move(to_wall=fenced and self.context.fences and not self._own_memory)
+            tensor.move(to_wall=fenced and self._fences and not self._own_memory)
         self._buffers.clear()
         self._arguments.clear()
 
@@ -111,8 +113,10 @@ class Harness:
             self.context.call(far.send)
         if self._own_memory:
             returned = self._on_device(patterns.outputs, None if self._far else manner)
+        elif self.backend._is_remote:
+            returned = self._on_target(data, patterns, fenced)
         else:
-            returned = self._on_host(fenced and self.context.fences)
+            returned = self._on_host(fenced and self._fences)
         for far in self._far.values():
             self.context.call(far.fetch)
         results = self._returned(returned) if self.returns else {}
@@ -167,6 +171,19 @@ class Harness:
         finally:
             for tensor in tensors:
                 tensor.fence(False)
+
+    def _on_target(self, data: Tensors, patterns: Patterns, fenced: bool) -> list[Array] | None:
+        fence: Fence = ""
+        if fenced:
+            fence = "after" if self._near[0].at_end else "before"
+        placed = {
+            tensor: Placed(tensor, patterns.inputs, True, fence)
+            if name in data
+            else Placed(tensor, patterns.outputs, False, fence)
+            for name, tensor in self._distinct.items()
+        }
+        arguments = {name: placed[t] for name, t in self._tensors.items()}
+        return self._invoke(partial(self._launcher.launch, arguments), fence)
 
     def _on_device(self, pattern: int, manner: Manner | None) -> list[Array] | None:
         backend = self.backend

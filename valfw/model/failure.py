@@ -10,6 +10,7 @@ Severity = Literal["wrong", "imprecise", "special"]
 # with the reference until the kernel's first call, and afterwards between calls.
 Phase = Literal["idle", "load", "start", "reference", "kernel", "between"]
 Fence = Literal["", "before", "after"]
+Side = Literal["", "before", "gap", "after"]
 
 
 class ErrorMap(Struct, frozen=True):
@@ -179,13 +180,30 @@ class Death(Struct, frozen=True):
     in_other_thread: bool = False
 
 
+class Sanitized(Struct, frozen=True):
+    """What a sanitizer found."""
+
+    tool: str
+    kind: str
+    # The innermost first. Without debug information, `file` is the program and `line` is 0.
+    frames: list[Frame]
+    text: str = ""
+    # For a stray access: its bytes, and the tensor beside which it lies, if any.
+    size: int = 0
+    writes: bool = False
+    tensor: str = ""
+    side: Side = ""
+
+
 class Remark(Struct, frozen=True):
     """A finding that has no parts: a verdict, a shape, or the text of the user's own check."""
 
     text: str
 
 
-Detail = WrongElements | StrayWrites | ChangedInput | Raised | WrongDtype | Death | Remark
+Detail = (
+    WrongElements | StrayWrites | ChangedInput | Raised | WrongDtype | Death | Sanitized | Remark
+)
 
 
 class Circumstance(Struct, frozen=True):

@@ -16,6 +16,7 @@ from valfw.model.failure import (
     Number,
     Place,
     Raised,
+    Sanitized,
     Severity,
     StrayWrites,
     WrongDtype,
@@ -77,6 +78,8 @@ def message(failure: Failure, bound: Bound) -> str:
             lines = [f"{detail.tensor} is {detail.got}, expected {detail.expected}"]
         case Death():
             lines = [death_text(detail, "the kernel")]
+        case Sanitized():
+            lines = _sanitized(detail)
         case _:
             lines = [detail.text]
     if when := failure.circumstance:
@@ -234,6 +237,22 @@ def _raised(raised: Raised) -> list[str]:
     outermost, *inner = raised.frames
     frames = [outermost, *inner[-2:]]
     return lines + [f"at {f.file}:{f.line} in {f.function}: {f.code}" for f in frames]
+
+
+def _sanitized(found: Sanitized) -> list[str]:
+    text = found.text
+    if found.size:
+        text = f"a {'write' if found.writes else 'read'} of {count(found.size, 'byte')}"
+    if found.tensor:
+        side = {"before": "before the start", "gap": "in the gaps", "after": "past the end"}
+        text += f" {side[found.side]} of {found.tensor}"
+    lines = [": ".join(filter(None, [found.tool, found.kind, text]))]
+    for frame in found.frames[:3]:
+        place = f"{frame.file}:{frame.line}" if frame.line else frame.file
+        lines.append(f"at {place} in {frame.function}" if frame.function else f"at {place}")
+    if not any(frame.line for frame in found.frames):
+        lines.append("note   for the file and line, compile with -g")
+    return lines
 
 
 def manner(death: Death) -> str:

@@ -1,11 +1,13 @@
 """The time limits of one case, and what a kernel may leave behind: threads and forks."""
 
+import math
 import os
 import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
+from valfw.backends.base import Backend
 from valfw.model.failure import Fence, Phase
 from valfw.worker.clock import Clock
 from valfw.worker.process_state import ProcessState
@@ -29,10 +31,16 @@ def patience(timeout: float | None, elements: int = 0) -> float:
 
 class CaseWatch:
     def __init__(
-        self, clock: Clock, timeout: float | None, state: ProcessState, first: bool = False
+        self,
+        clock: Clock,
+        timeout: float | None,
+        state: ProcessState,
+        first: bool = False,
+        backend: Backend | None = None,
     ) -> None:
         """`first` is whether the kernel has yet to meet these dtypes."""
         self._clock, self._timeout, self._state, self._first = clock, timeout, state, first
+        self._backend = backend
         self._phase: Phase = "reference"
         self._process = os.getpid()
         self._threads = threading.enumerate()
@@ -45,6 +53,8 @@ class CaseWatch:
 
     def call(self, code: Callable[[], Any], fence: Fence) -> Any:
         grace = _FIRST_CALL_GRACE if self._first else 0
+        if self._backend and self._backend._keep_time(self._kernel_limit):
+            grace = math.inf  # it alone can tell a kernel that hangs from a link that is slow
         self._clock.start("kernel", self._kernel_limit, grace, fence, self._first)
         try:
             with self._state:

@@ -147,11 +147,15 @@ class Worker:
 
     def execute(self, case: Case, reraise: bool = False) -> Outcome:
         """Raises BadRow. With `reraise`, a kernel's exception gets through, for the debugger."""
-        backend = None if case.backend == "contract" else self.backends.started(case.backend)
+        try:
+            backend = None if case.backend == "contract" else self.backends.started(case.backend)
+        except Unavailable as error:  # it did start in an earlier worker, and may again
+            text = f"the kernel was not judged, because its backend no longer starts: {error}"
+            return Outcome("failed", Failure(ERROR, Remark(text)))
         # Each set of dtypes may be compiled on its first call.
         dtypes = (value for column, value in case.row.items() if column.endswith("dtype"))
         first = self._first_cases.setdefault((backend, case.operator, *dtypes), case) is case
-        watch = CaseWatch(self._clock, case.timeout, self.backends.state(backend), first)
+        watch = CaseWatch(self._clock, case.timeout, self.backends.state(backend), first, backend)
         context = CaseContext(
             case,
             self.operators[case.operator],

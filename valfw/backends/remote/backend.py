@@ -214,7 +214,9 @@ class RemoteBackend(Backend):
             code = -signal.Signals.__members__.get(reply.message, code)
         if reply.stage != Stage.IN_KERNEL:
             return Death("between", code, printed=reply.printed)
-        return Death("kernel", code, fence=regions[0].fence if regions else "", printed=reply.printed)
+        return Death(
+            "kernel", code, fence=regions[0].fence if regions else "", printed=reply.printed
+        )
 
 
 def _outside_any_kernel(reply: Reply) -> bool:

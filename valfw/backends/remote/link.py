@@ -58,7 +58,9 @@ class Link:
         while (start := self._received.find(MAGIC)) < 0:
             if _THROUGH_A_TERMINAL in self._received:
                 self._received.clear()
-                raise LinkError("runs in a terminal, which alters bytes: use ssh -T or adb shell -T")
+                raise LinkError(
+                    "runs in a terminal, which alters bytes: use ssh -T or adb shell -T"
+                )
             if len(self._received) > _MOST_NOISE or time.monotonic() > deadline:
                 raise LinkError("prints much, but not the hello of a runner")
             self._read(deadline - time.monotonic(), f"said no hello in {self._patience:g} s")
