@@ -23,7 +23,7 @@ from valfw.backends.remote.protocol import Hello, Kind, Offer, Reply, Stage, Sta
 from valfw.errors import Failed, LinkError, RegistrationError, Unavailable, Unsupported, suggest
 from valfw.model.failure import Death, Failure, Remark
 from valfw.model.signature import Signature
-from valfw.names import ERROR, MEMORY_FORMS
+from valfw.names import ERROR
 from valfw.operators.options import listed
 from valfw.operators.registry import find_operator
 from valfw.syntax.scalars import resolve
@@ -43,7 +43,6 @@ class RemoteBackend(Backend):
 
     # The folder of valfw.h.
     include_dir = Path(__file__).parents[2] / "include"
-    memory_forms = tuple(form for form in MEMORY_FORMS if form != "far")
     _is_remote = True
 
     def __init__(
@@ -94,6 +93,11 @@ class RemoteBackend(Backend):
     def _keep_time(self, limit: float) -> bool:
         self._limit = limit
         return True
+
+    def _room(self, dense: bool = False) -> float:
+        if dense:
+            raise Unsupported("huge tensors are not sent to a runner")
+        return 0  # nor is it offered the form `far`
 
     def _adopt(self, offer: Offer) -> None:
         """Register stand-ins that look like Python kernels, and so pass the same checks."""
