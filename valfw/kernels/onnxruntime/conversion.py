@@ -18,7 +18,14 @@ _CASTABLE = [*FLOATS, *_SATURATING, "i4", "u4", "bool"]
 
 
 @backend.kernel(
-    "cast", dtypes=_CASTABLE, where=[f"to in {_CASTABLE}", f"not saturate or to in {_SATURATING}"]
+    "cast",
+    dtypes=_CASTABLE,
+    where=[
+        f"to in {_CASTABLE}",
+        f"not saturate or to in {_SATURATING}",
+        # It rounds to the nearest integer of 4 bits, where valfw's cast truncates.
+        "to not in ['i4', 'u4'] or x.dtype in ['i4', 'u4', 'bool']",
+    ],
 )
 def cast(
     x: Array, out: Array, *, to: DType, saturate: bool, packed: Mapping[str, TensorInfo]
@@ -46,8 +53,8 @@ def quantize(x: Array, out: Array, *, scale: float, zero_point: int, to: DType) 
 
 @backend.kernel(
     "dequantize",
-    dtypes={"x": ["i8", "u8", "i4", "u4", "i16", "u16", "i32", *_FP8], "out": UP_TO_F32},
-    where=["to == scale_type", "block == [0, 0] or 1 in block"],
+    dtypes=["i8", "u8", "i4", "u4", "i16", "u16", "i32", *_FP8],
+    where=["to == scale_type", f"to in {list(UP_TO_F32)}", "block == [0, 0] or 1 in block"],
 )
 def dequantize(
     x: Array,

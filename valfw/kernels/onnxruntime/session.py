@@ -30,8 +30,6 @@ class Packed(NamedTuple):
 
 # None stands for an optional input or output that is left out.
 Tensor = Array | Packed | None
-# An element type and a rank.
-_Kind = tuple[int, int] | None
 
 
 def element_type(tensor: Array | TensorInfo) -> int:
@@ -51,12 +49,6 @@ def reshaped(tensor: Array | Packed, shape: tuple[int, ...]) -> Array | Packed:
 
 def _described(tensor: Array | Packed) -> Array | TensorInfo:
     return tensor.info if isinstance(tensor, Packed) else tensor
-
-
-def _kind(tensor: Tensor) -> _Kind:
-    if tensor is None:
-        return None
-    return element_type(_described(tensor)), _described(tensor).ndim
 
 
 def _dense(tensor: Array | Packed) -> Array:
@@ -87,9 +79,8 @@ def run(
     node needs it, so that older runtimes still run the rest.
     """
     tensors = [*inputs, *outputs]
-    session = _session(
-        op, opset, tuple(map(_kind, tensors)), len(inputs), tuple(attributes.items())
-    )
+    types = tuple(None if t is None else element_type(_described(t)) for t in tensors)
+    session = _session(op, opset, types, len(inputs), tuple(attributes.items()))
     binding = session.io_binding()
     bound = [(i, tensor, _dense(tensor)) for i, tensor in enumerate(tensors) if tensor is not None]
     for index, tensor, dense in bound:
@@ -106,17 +97,16 @@ def run(
 def _session(
     op: str,
     opset: int,
-    kinds: tuple[_Kind, ...],
+    types: tuple[int | None, ...],
     inputs: int,
     attributes: tuple[tuple[str, Any], ...],
 ) -> Any:
     domain, _, name = op.rpartition(".")
-    names = [str(index) if kind else "" for index, kind in enumerate(kinds)]
+    names = [str(index) if kind else "" for index, kind in enumerate(types)]
     node = helper.make_node(name, names[:inputs], names[inputs:], domain=domain, **dict(attributes))
-    # Nodes that are defined as functions of others may need the ranks.
     described = {
-        name: helper.make_tensor_value_info(name, kind[0], [None] * kind[1])
-        for name, kind in zip(names, kinds, strict=True)
+        name: helper.make_tensor_value_info(name, kind, None)
+        for name, kind in zip(names, types, strict=True)
         if kind
     }
     graph = helper.make_graph(

@@ -31,12 +31,20 @@ def attention(
     }
     if window:
         attributes |= {"opset": 25, "left_window_size": window[0], "right_window_size": window[1]}
+    if mask is not None:
+        # The node broadcasts a mask over batches and heads, but not over queries.
+        mask = np.broadcast_to(mask, (*mask.shape[:2], q.shape[2], k.shape[2]))
     # Given how many keys each sequence has, the node puts its last query at its last key.
     lengths = np.full(len(k), k.shape[2], np.int64) if align == "bottom_right" else None
     run("Attention", [q, k, v, mask, None, None, lengths], out, **attributes)
 
 
-@backend.kernel("rope", dtypes={"x": UP_TO_F32, "positions": ["i64"]}, where="cos.dtype == x.dtype")
+@backend.kernel(
+    "rope",
+    dtypes={"x": UP_TO_F32, "positions": ["i64"]},
+    # Whatever the positions, the node refuses a sequence that is longer than the tables.
+    where=["cos.dtype == x.dtype", "L <= P"],
+)
 def rope(
     x: Array, cos: Array, sin: Array, positions: Array | None, out: Array, *, interleaved: bool
 ) -> None:

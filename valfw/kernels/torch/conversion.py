@@ -10,14 +10,24 @@ from torch import Tensor
 from valfw.errors import Unsupported
 from valfw.kernels.torch.adapter import FP8, Pair, backend
 from valfw.names import FLOATS
-from valfw.tensors.dtypes import DType
+from valfw.tensors.dtypes import BY_NAME, DType
+from valfw.tensors.torch_tensors import torch_dtype
 
 # torch stores the dtypes of 4 bits, but converts none of them.
 _CASTABLE = (*FLOATS, *FP8, "f8e8m0", "bool")
 _LEAST_SCALE = 6.1e-5
 
 
-@backend.kernel("cast", dtypes=_CASTABLE, where=[f"to in {list(_CASTABLE)}", "not saturate"])
+def _saturates(name: str) -> bool:
+    """torch gives no choice, and has changed its own for f8e4m3 between versions."""
+    return bool(torch.tensor(1e6).to(torch_dtype(BY_NAME[name])).float().isfinite())
+
+
+@backend.kernel(
+    "cast",
+    dtypes=_CASTABLE,
+    where=[f"to in {list(_CASTABLE)}", f"saturate == (to in {list(filter(_saturates, FP8))})"],
+)
 def cast(x: Tensor, out: Tensor, *, to: DType, saturate: bool) -> None:
     out.copy_(x)
 

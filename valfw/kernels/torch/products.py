@@ -7,6 +7,7 @@ from torch.nn import functional
 from valfw.kernels.torch.adapter import CUDA, FP8, Pair, backend
 from valfw.names import FLOATS
 from valfw.tensors.dtypes import DType
+from valfw.tensors.torch_tensors import torch_dtype
 
 
 @backend.kernel(
@@ -41,7 +42,7 @@ def scaled_matmul(
     b_block: Pair,
     to: DType,
 ) -> Tensor:
-    return torch._scaled_mm(a, b, a_scale, b_scale, bias, out_dtype=getattr(torch, to.name))
+    return torch._scaled_mm(a, b, a_scale, b_scale, bias, out_dtype=torch_dtype(to))
 
 
 def int4_matmul(
