@@ -14,6 +14,8 @@ from valfw.tensors.info import TensorInfo
 
 # The domain of ONNX Runtime's own nodes, which are written as "com.microsoft.QuickGelu".
 CONTRIB = "com.microsoft"
+# For other nodes the graph has no shapes, so that one session serves them all.
+_NEED_SHAPES = {f"{CONTRIB}.MatMulNBits"}
 
 
 class Packed(NamedTuple):
@@ -30,6 +32,8 @@ class Packed(NamedTuple):
 
 # None stands for an optional input or output that is left out.
 Tensor = Array | Packed | None
+# What a graph says of a tensor: its element type, and perhaps its shape.
+_Value = tuple[int, tuple[int, ...] | None] | None
 
 
 def element_type(tensor: Array | TensorInfo) -> int:
@@ -49,6 +53,13 @@ def reshaped(tensor: Array | Packed, shape: tuple[int, ...]) -> Array | Packed:
 
 def _described(tensor: Array | Packed) -> Array | TensorInfo:
     return tensor.info if isinstance(tensor, Packed) else tensor
+
+
+def _value(op: str, tensor: Tensor) -> _Value:
+    if tensor is None:
+        return None
+    described = _described(tensor)
+    return element_type(described), described.shape if op in _NEED_SHAPES else None
 
 
 def _dense(tensor: Array | Packed) -> Array:
@@ -79,8 +90,8 @@ def run(
     node needs it, so that older runtimes still run the rest.
     """
     tensors = [*inputs, *outputs]
-    types = tuple(None if t is None else element_type(_described(t)) for t in tensors)
-    session = _session(op, opset, types, len(inputs), tuple(attributes.items()))
+    values = tuple(_value(op, tensor) for tensor in tensors)
+    session = _session(op, opset, values, len(inputs), tuple(attributes.items()))
     binding = session.io_binding()
     bound = [(i, tensor, _dense(tensor)) for i, tensor in enumerate(tensors) if tensor is not None]
     for index, tensor, dense in bound:
@@ -97,17 +108,17 @@ def run(
 def _session(
     op: str,
     opset: int,
-    types: tuple[int | None, ...],
+    values: tuple[_Value, ...],
     inputs: int,
     attributes: tuple[tuple[str, Any], ...],
 ) -> Any:
     domain, _, name = op.rpartition(".")
-    names = [str(index) if kind else "" for index, kind in enumerate(types)]
+    names = [str(index) if value else "" for index, value in enumerate(values)]
     node = helper.make_node(name, names[:inputs], names[inputs:], domain=domain, **dict(attributes))
     described = {
-        name: helper.make_tensor_value_info(name, kind, None)
-        for name, kind in zip(names, types, strict=True)
-        if kind
+        name: helper.make_tensor_value_info(name, *value)
+        for name, value in zip(names, values, strict=True)
+        if value
     }
     graph = helper.make_graph(
         [node],

@@ -19,7 +19,7 @@ _NEAREST = {
 }
 
 
-@backend.function("conv2d", **CONVOLUTION)
+@backend.function("conv2d", grad=True, **CONVOLUTION)
 def conv2d(
     x: Tensor,
     weight: Tensor,
@@ -62,7 +62,7 @@ def max_pool2d(
     )
 
 
-@backend.function("avg_pool2d")
+@backend.function("avg_pool2d", grad=True)
 def avg_pool2d(
     x: Tensor,
     *,
