@@ -34,7 +34,8 @@ def family_of(operator: Operator) -> str:
 def tensor_line(operator: Operator, name: str) -> str:
     _, shape, dtypes, notes = tensor_cells(operator.signature, name)
     dtypes = dtypes.replace(" ".join(FLOATS), "floats").replace(" ".join(INTEGERS), "integers")
-    facts = "; ".join(filter(None, [f"`{shape}`" if shape else "", dtypes, notes]))
+    within = "from {} to {}".format(*operator.ranges[name]) if name in operator.ranges else ""
+    facts = "; ".join(filter(None, [f"`{shape}`" if shape else "", dtypes, notes, within]))
     return f"`{name}`: {facts}" if facts else ""
 
 

@@ -14,6 +14,8 @@ from valfw.engine.recorder import Recorder
 from valfw.model.case import Case
 from valfw.settings import Settings
 
+CASE_OPTIONS = ("mode", "repeat_for", "every_config")
+
 
 class Project:
     """A folder in which commands are run as a user would run them."""
@@ -68,11 +70,12 @@ def attempt(tmp_path):
     def run(operator, code, row, *, fixture="run", allowed="auto", backend=None, **options):
         backend = backend or valfw.Backend("mine")
         register = backend.function if options.pop("returns", False) else backend.kernel
+        of_case = {key: options.pop(key) for key in CASE_OPTIONS if key in options}
         register(operator, **options)(code)
         executor = InProcess(
             Settings(tmp_path, tmp_path, backends=(backend.name,), make_backend=lambda: backend)
         )
-        case = Case("id", operator, backend.name, fixture, row, allowed)
+        case = Case("id", operator, backend.name, fixture, row, allowed, **of_case)
         return Recorder(executor, executor.catalog()).record(case, executor.run(case))
 
     return run

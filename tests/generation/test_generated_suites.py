@@ -13,7 +13,7 @@ from valfw import cli
 from valfw.engine.executor import InProcess
 from valfw.errors import SpecError
 from valfw.model.binding import Binding
-from valfw.names import FLOATS, MEMORY_FORMS, VARIED_FILLS
+from valfw.names import CROSSED_FORMS, FLOATS, VARIED_FILLS
 from valfw.operators import registry
 from valfw.planning.plan import Plan
 from valfw.settings import Settings
@@ -86,7 +86,7 @@ def test_each_dtype_meets_the_edge_sizes_and_each_fill(rows, dtype):
 
 @pytest.mark.parametrize("tensor", ["x", "weight", "bias"])
 def test_each_input_has_each_memory_form(rows, tensor):
-    assert {row.memory(tensor) for row in rows if tensor in row.inputs} == set(MEMORY_FORMS)
+    assert {row.memory(tensor) for row in rows if tensor in row.inputs} >= set(CROSSED_FORMS)
 
 
 def test_an_optional_input_is_left_out_in_each_dtype_and_at_the_edges(rows):

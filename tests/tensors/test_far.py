@@ -70,6 +70,11 @@ def test_gaps_and_inputs_are_still_watched(attempt):
     assert in_place.status == "passed"
 
 
+def test_a_right_kernel_passes_between_protected_pages(project):
+    done = project.report("valfw run slice --backend numpy -k memory:far")
+    assert {case["status"] for case in done.cases} == {"passed"}
+
+
 def test_torch_kernels_get_far_tensors(attempt):
     def run(kernel):
         backend = valfw.TorchBackend("mine", device="cpu")

@@ -116,3 +116,12 @@ def _regions(wrong: Array, labels: Sequence[int | str | None]) -> Iterator[tuple
 def _telling(wrong: Array, marks: Array) -> bool:
     share = float(marks.mean())
     return share < 1 and (share ** int(wrong.sum()) < _CHANCE or bool(wrong[marks].all()))
+
+
+def by_range(got: Array, right: Array, within: tuple[float, float]) -> Likeness | None:
+    """Wrong results that are nearly right, but past an end of the function's range."""
+    bad, good = got.astype(np.float64), right.astype(np.float64)
+    low, high = within
+    if ((bad < low) | (bad > high)).all() and (np.abs(bad - good) < 0.01).all():
+        return Likeness("out of range", amount=high if (bad > high).any() else low)
+    return None

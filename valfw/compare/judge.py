@@ -100,7 +100,7 @@ class _Screen:
         self.worst: int | None = None
         self._largest = 0.0
         self._relative = self._absolute = 0.0
-        if size and is_float(expected.dtype) and not expected.within:
+        if size and is_float(expected.dtype):
             half_step = format_of(expected.dtype).eps / 2
             self._relative = expected.least_ulp * half_step
             if extra := expected.allowance:
@@ -133,6 +133,10 @@ class _Screen:
             index = index[self._misrounded(got[index], right[index])]
         if share[place] > self._largest:
             self._largest, self.worst = float(share[place]), start + place
+        if within := self._expected.within:
+            outside = (got < within[0]) | (got > within[1])
+            if outside.any():
+                return np.union1d(index, np.flatnonzero(outside))
         return index
 
     def _misrounded(self, got: Array, right: Array) -> Array:

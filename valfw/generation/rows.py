@@ -21,6 +21,11 @@ OUTER = (0, 1, 2, 4, 5, 7, 8, 9, 16, 17, 31, 32, 33, 64, 65, 129, 257, 1025)
 FEW = (0, 1, 2, 3, 7, 8, 15, 17, 31, 33, 64, 65, 129, 257, 1025, 4096, 4097)
 # The paths that a kernel is likely to have: nothing, one, whole vectors, a tail, several tiles.
 PATHS = (0, 1, 8, 67, 256, 1031)
+# One length inside each band between two powers of two, where a kernel may have a path of its own.
+ODD_BANDS = (45, 99, 197, 389, 781, 1563, 3125, 6251)
+ROUND_BANDS = (40, 96, 200, 384, 776, 1536, 3080, 6144, 12288)
+# Past what a signed and an unsigned counter of 16 bits can hold.
+COUNTS = (40001, 70001)
 # Past what a 16-bit index, or one dimension of a launch grid, can hold.
 THIN = 65537
 # Past where kernels turn to a path for wide rows: in whole vectors, and with a tail.
@@ -104,10 +109,9 @@ class Rows:
             found.append(self.space.sized(row, dict.fromkeys(axes, n)))
         return distinct(found)
 
-    def two_at_once(self, row: Row) -> list[Row]:
+    def two_at_once(self, row: Row, sizes: Sequence[tuple[int, int]]) -> list[Row]:
         """Tiles have a tail on each side, and a path may need two long axes."""
         pairs = combinations(self.axes(row)[:4], 2)
-        sizes = (1, 1), (1, 67), (67, 1), (33, 65), (64, 32), (131, 133)
         wanted = [{a: n, b: m} for (a, b), (n, m) in product(pairs, sizes)]
         return distinct(self.space.sized(row, both) for both in wanted)
 

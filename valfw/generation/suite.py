@@ -5,7 +5,19 @@ from typing import Any
 
 from valfw.generation.attributes import AttributeRows
 from valfw.generation.quants import quant_columns
-from valfw.generation.rows import FEW, LONG, OUTER, PATHS, TAILS, THIN, Rows, distinct
+from valfw.generation.rows import (
+    COUNTS,
+    FEW,
+    LONG,
+    ODD_BANDS,
+    OUTER,
+    PATHS,
+    ROUND_BANDS,
+    TAILS,
+    THIN,
+    Rows,
+    distinct,
+)
 from valfw.generation.space import Measure, Space
 from valfw.generation.special_modes import exhaustive_rows, huge_rows
 from valfw.generation.start import start_rows
@@ -22,6 +34,7 @@ _MOST_LONG_DTYPES = 4
 _RACE_SECONDS = 2
 _FEW_OUTER = (0, 1, 2, 4, 8, 9, 17, 33, 64, 257)
 _EDGES_OF_EVERY_DTYPE = (0, 1, 17, 257)
+_PAIRS_OF_SIZES = (1, 1), (1, 67), (67, 1), (33, 65), (64, 32), (131, 133)
 _STRIDED = ("offset", "padded", "stepped", "transposed")
 
 Tests = dict[str, dict[str, Any]]
@@ -123,7 +136,10 @@ class _Suite:
         found = []
         for name in signature.tensors:
             now = binding.dtype(name) if name in signature.inputs else binding.output_dtype(name)
-            if name != signature.lead:
+            if (
+                name != signature.lead
+                and signature.specs[name].dtype_like not in signature.attributes
+            ):
                 dtypes = self._declared.get(name, signature.specs[name].dtypes)
                 found += [usual | {f"{name}.dtype": dtype} for dtype in dtypes if dtype != now]
         return found
@@ -163,8 +179,10 @@ class _Suite:
             "Tails": _test([*tails, *thin[:1]], in_place),
             "Sizes": _test(row for row in self._sizes() if row not in [*tails, *thin[:1]]),
             "Dtypes": _test(self._dtypes()),
+            "Bands": _test(self._bands(ODD_BANDS[2:6])),
             "Broadcast": _test(self._broadcasts(), in_place),
             "Strides": _test([*self._awkward(), *attributes.ordinary], ["memory", *in_place]),
+            "MiddleStrides": _test(attributes.long_middles(), memory=["reversed", "stepped"]),
             "ThinStrides": _test([*thin[:1], *outermost], memory=["stepped"]),
             "Values": _test([value_row, *self._value_paths()], ["memory", "fill", *in_place]),
             "DtypeValues": _test((r for r in retyped if r not in integers), fill=VARIED_FILLS),
@@ -209,6 +227,9 @@ class _Suite:
         rows = self._rows
         large = rows.shaped(rows.deep, 1, 2051, 2053) or rows.shaped(rows.plain, 2051, 2053)
         long = rows.along(rows.plain, rows.axes(rows.plain), [393216])
+        innermost = rows.axes(rows.matrix())[:1]
+        bands = self._attributes.along_each_axis((ODD_BANDS[2], ODD_BANDS[4], ROUND_BANDS[5]))
+        two_long = rows.two_at_once(rows.matrix(), ((259, 1031), (1031, 259), (512, 768)))
         drawn = distinct(rows.drawn(seed, 12))
         retyped = self._retyped(drawn)[:: len(self._other_dtypes) + 1]
         layouts = {"layout": LAYOUTS} if self._signature.has_layouts else {}
@@ -216,6 +237,12 @@ class _Suite:
             "AllDtypes": _test(self._retyped(self._essential())),
             "OtherIntegerValues": _test(integers, fill=_OTHER_FILLS),
             "AttributeStrides": _test(self._attributes.ordinary, ["memory", *in_place]),
+            "AllBands": _test(self._bands((*ODD_BANDS[:2], *ODD_BANDS[6:], *ROUND_BANDS))),
+            "AttributeBands": _test([*bands, *self._retyped(bands, dealt=True)]),
+            "BandStrides": _test(rows.along(rows.matrix(), innermost, ODD_BANDS), ["memory"]),
+            "TiledStrides": _test(self._attributes.tiled(), ["memory"]),
+            "Counts": _test(self._attributes.along_each_axis(COUNTS), fill=("ones", "integers")),
+            "TwoLong": _test([*two_long, *self._retyped(two_long, dealt=True)]),
             "Large": _test([large, *self._retyped([large])[:1], *long], **layouts),
             "Random": _test([*drawn, *retyped], ["memory", "fill", *in_place], **layouts),
         }
@@ -259,13 +286,20 @@ class _Suite:
             *rows.each_axis(plain, TAILS if few_axes else FEW, OUTER if few_axes else _FEW_OUTER),
             *rows.ranks(),
             *rows.uniform(plain, (1, 4, 6, 16, 17, 32, 64)),
-            *rows.two_at_once(plain),
+            *rows.two_at_once(plain, _PAIRS_OF_SIZES),
             *rows.thin(plain),
             *rows.along(rows.deep, rows.deeper_axes(), [THIN]),
             *rows.wide_and_long(),
             *rows.along(plain, rows.axes_of_others(plain), [LONG]),
             medium,
         ]
+
+    def _bands(self, lengths: Sequence[int]) -> list[Row]:
+        """In each dtype of floats, and in one of integers in turn."""
+        rows = self._rows
+        usual = rows.along(rows.plain, rows.inner_axes(rows.plain), lengths)
+        floats = [row for row in self._retyped(usual) if row.get("dtype") in FLOATS]
+        return [*usual, *floats, *self._retyped(usual, dealt=True)]
 
     def _dtypes(self) -> list[Row]:
         rows, plain = self._rows, self._rows.plain

@@ -194,6 +194,8 @@ class Comparator:
             right = expected.rounded(expected.values)
             if quant := self._quant(name):
                 likeness = quantised.likeness(got, expected, wrong, quant)
+            elif expected.within:
+                likeness = diagnose.by_range(got[wrong], right[wrong], expected.within)
             likeness = likeness or diagnose.by_value(
                 got, right, wrong, got.dtype, [*sources.values()]
             )

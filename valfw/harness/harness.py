@@ -93,7 +93,7 @@ class Harness:
 
     def move(self, fenced: bool = False) -> None:
         """Give the kernel other buffers, for calls that are `fenced` or are not."""
-        for tensor in self._distinct.values():
+        for tensor in self._near:
             tensor.move(to_wall=fenced and self._fences and not self._own_memory)
         self._buffers.clear()
         self._arguments.clear()
@@ -161,9 +161,9 @@ class Harness:
         arrays = {tensor: self.backend._argument(far.view) for tensor, far in self._far.items()}
         arguments = {name: arrays.get(t, t.array) for name, t in self._tensors.items()}
         launch = partial(self._launcher.launch, arguments)
-        if not fenced:
+        tensors = self._near
+        if not fenced or not tensors:
             return self._invoke(launch)
-        tensors = list(self._distinct.values())
         for tensor in tensors:
             tensor.fence(True)
         try:

@@ -52,11 +52,12 @@ class Likeness(Struct, frozen=True):
         "clamped",
         "wrapped",
         "without zero point",
+        "out of range",
     ]
     # Which special values: NaN, infinite, zero or subnormal.
     specials: tuple[str, ...] = ()
     # The factor and how many of its digits are sure; or the relative error, and the same in ULP;
-    # or where results are clamped.
+    # or where results are clamped; or the end of the range that they pass.
     amount: float = 0.0
     steps: int = 0
 

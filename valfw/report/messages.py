@@ -166,6 +166,7 @@ def likeness_text(likeness: Likeness) -> str:
         "off by one": "each is off by 1",
         "truncated": "each is truncated, and not rounded to nearest",
         "clamped": f"each is clamped at {likeness.amount:.0f}, short of the least value",
+        "out of range": f"each lies beyond {likeness.amount:g}, where the function's range ends",
         "wrapped": "each should have saturated",
         "without zero point": "each lacks the output's zero point",
     }[likeness.kind]

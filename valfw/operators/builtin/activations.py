@@ -25,7 +25,7 @@ def _tanh_backward(grad: Any, x: Any) -> Any:
     return grad * (1 - y * y)
 
 
-@function("tanh", usual=(-5, 5), ulp=10, backward=_tanh_backward)
+@function("tanh", usual=(-5, 5), within=(-1, 1), ulp=10, backward=_tanh_backward)
 def tanh(x: Any) -> Any:
     """The hyperbolic tangent."""
     return np.tanh(x)
@@ -36,7 +36,7 @@ def _sigmoid_backward(grad: Any, x: Any) -> Any:
     return grad * (y * (1 - y))
 
 
-@function("sigmoid", usual=(-10, 10), ulp=4, backward=_sigmoid_backward)
+@function("sigmoid", usual=(-10, 10), within=(0, 1), ulp=4, backward=_sigmoid_backward)
 def sigmoid(x: Any) -> Any:
     """1 / (1 + exp(-x))."""
     return 1 / (1 + np.exp(-x))

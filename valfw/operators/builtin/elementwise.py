@@ -21,14 +21,21 @@ def unary(
     x: Values,
     dtypes: tuple[str, ...] = FLOATS,
     choices: dict[str, list[Any]] | None = None,
+    within: tuple[float, float] | None = None,
     **options: Any,
 ) -> Define:
-    """An operator that maps each element of x. `choices` are values to try for its attributes."""
+    """An operator that maps each element of x.
+
+    `choices` are values to try for its attributes, and no result lies outside `within`.
+    """
+    values: dict[str, Any] = {"x": x, **(choices or {})}
+    if within:
+        values["out"] = within
     return operator(
         name,
         shapes={"x": "...", "out": "..."},
         dtypes={"x": dtypes, "out": "x"},
-        values={"x": x, **(choices or {})},
+        values=values,
         elementwise=True,
         **options,
     )
@@ -86,7 +93,7 @@ def _sin_backward(grad: Any, x: Any) -> Any:
     return grad * np.cos(x)
 
 
-@function("sin", usual=(-10, 10), ulp=7, backward=_sin_backward)
+@function("sin", usual=(-10, 10), within=(-1, 1), ulp=7, backward=_sin_backward)
 def sin(x: Any) -> Any:
     """The sine, for angles of any size."""
     return np.sin(x)
@@ -96,7 +103,7 @@ def _cos_backward(grad: Any, x: Any) -> Any:
     return grad * -np.sin(x)
 
 
-@function("cos", usual=(-10, 10), ulp=7, backward=_cos_backward)
+@function("cos", usual=(-10, 10), within=(-1, 1), ulp=7, backward=_cos_backward)
 def cos(x: Any) -> Any:
     """The cosine, for angles of any size."""
     return np.cos(x)
@@ -106,7 +113,7 @@ def _erf_backward(grad: Any, x: Any) -> Any:
     return grad * (2 / math.sqrt(math.pi) * np.exp(-(x * x)))
 
 
-@function("erf", usual=(-4, 4), ulp=32, backward=_erf_backward)
+@function("erf", usual=(-4, 4), within=(-1, 1), ulp=32, backward=_erf_backward)
 def erf(x: Any) -> Any:
     """The error function."""
     # With one more axis, since a function of Python objects turns rank 0 into a Python float.
