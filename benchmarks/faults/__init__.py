@@ -33,6 +33,12 @@ KINDS = (
     "race",
     "crash",
     "description",
+    "32-bit offset",
+    "size band",
+    "counter",
+    "range",
+    "configuration",
+    "stream",
 )
 FAMILIES = (
     *("addressing", "shapes", "arithmetic", "edge_values"),
@@ -61,11 +67,14 @@ class Fault:
     # It returns its result.
     function: bool = False
     opencl: bool = False
+    # It takes torch tensors on a GPU.
+    cuda: bool = False
 
     @property
     def dangerous(self) -> bool:
         """It may corrupt or stall its process, so it must not share one."""
-        return self.opencl or self.kind in ("stray write", "stray read", "crash")
+        strays = self.kind in ("stray write", "stray read", "crash", "32-bit offset")
+        return self.opencl or self.cuda or strays
 
     def twin(self, bug: bool) -> Callable[..., Any]:
         if isclass(self.code):
@@ -74,7 +83,12 @@ class Fault:
 
     def backend(self, bug: bool) -> valfw.Backend:
         name = self.name if bug else f"{self.name}_fixed"
-        backend = valfw.OpenCLBackend(name) if self.opencl else valfw.Backend(name)
+        if self.cuda:
+            backend = valfw.TorchBackend(name)
+        elif self.opencl:
+            backend = valfw.OpenCLBackend(name)
+        else:
+            backend = valfw.Backend(name)
         code = partial(self.twin(bug), backend) if self.opencl else self.twin(bug)
         register = backend.function if self.function else backend.kernel
         register(self.operator, **self.options)(code)
