@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from itertools import chain
 from types import SimpleNamespace
 
 import numpy as np
@@ -166,3 +167,50 @@ def test_a_build_error_holds_the_log_and_is_not_built_again(backend, write):
         path.write_text("__kernel void broken() {}")
     assert messages[0] == messages[1]
     assert f"{path}:2:" in messages[0]
+
+
+def from_e4m3(launch):
+    return lambda x, out, *, to: launch("from_e4m3", x.size, x, out)
+
+
+def from_i4(launch):
+    return lambda x, out, *, to, packed: launch("from_i4", out.size, x, out, packed["x"].shape[-1])
+
+
+def to_i4(launch):
+    return lambda x, out, *, to: launch("to_i4", out.size, x, out, x.shape[-1])
+
+
+def less(launch):
+    return lambda a, b, out, *, relation: launch("less", out.size, a, b, out)
+
+
+def add_qu8(launch):
+    def add(a, b, out, *, quant):
+        parameters = [(quant[name].scale, quant[name].zero_point) for name in ("a", "b", "out")]
+        launch("add_qu8", out.size, a, b, out, *chain(*parameters))
+
+    return add
+
+
+@pytest.mark.parametrize(
+    ("operator", "make_kernel", "row"),
+    [
+        ("cast", from_e4m3, {"dtype": "f8e4m3", "to": "f32", "fill": "exhaustive"}),
+        ("cast", from_i4, {"dtype": "i4", "to": "f32"}),
+        ("cast", to_i4, {"dtype": "bool", "to": "i4"}),
+        ("compare", less, {"dtype": "f32", "relation": "lt"}),
+        ("add", add_qu8, {"dtype": "qu8"}),
+    ],
+)
+@pytest.mark.parametrize("faulty", [False, True])
+def test_a_users_kernel_takes_small_dtypes(attempt, backend, operator, make_kernel, row, faulty):
+    program = backend.program("small_dtypes.cl")
+
+    def launch(name, items, *args):
+        program.launch(name, items, 1, *args, faulty)
+
+    options = {"backend": backend, "dtypes": [row["dtype"]]}
+    record = attempt(operator, make_kernel(launch), {"shape": [5, 67], **row}, **options)
+    verdict = ("failed", "values") if faulty else ("passed", None)
+    assert (record.status, record.check) == verdict, record.message
