@@ -13,8 +13,6 @@ import numpy as np
 from benchmarks.allclose_test import IMAGE, ROWS, SHAPES, TOLERANCES
 from benchmarks.faults import Fault
 from benchmarks.plain import Array
-from valfw.operators.builtin.normalization import add_rms_norm
-from valfw.operators.builtin.transformer import cross_entropy
 from valfw.operators.registry import find_operator
 from valfw.tensors.dtypes import BY_NAME, is_float
 from valfw.tensors.packing import packed
@@ -56,8 +54,6 @@ ON_IMAGES = {
 WITH_LAYOUTS = (*ON_IMAGES, "conv2d", "conv_transpose2d", "group_norm", "batch_norm")
 # The positions of the inputs that are updated in place.
 UPDATED = {"add_rms_norm": (0, 1), "cache_write": (2, 3)}
-# Operators of benchmarks/faults/own have these names too, and hide the built-in ones once imported.
-HIDDEN = {"add_rms_norm": add_rms_norm, "cross_entropy": cross_entropy}
 FOUR_BITS = (BY_NAME["u4"], BY_NAME["f4e2m1"])
 F16, F32, FP8 = BY_NAME["f16"], BY_NAME["f32"], BY_NAME["f8e4m3"]
 # M, K and N.
@@ -287,7 +283,7 @@ def assert_close(got: Array, wanted: Array, slack: int) -> None:
 
 def check_case(fault: Fault, bug: bool, name: str, inputs: list, options: dict[str, Any]) -> None:
     operator, dtype = fault.operator, BY_NAME[name.removeprefix("q")]
-    reference = HIDDEN.get(operator) or find_operator(operator).reference.function
+    reference = find_operator(operator).reference.function
     attributes, numbers, quant = (reference.__kwdefaults__ or {}) | options, inputs, {}
     layout = attributes.pop("layout", None)
     if name.startswith("q"):

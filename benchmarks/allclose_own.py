@@ -14,9 +14,9 @@ from benchmarks.plain import Array
 from valfw.tensors.dtypes import BY_NAME
 
 # The positions of the inputs that are updated in place.
-UPDATED = {"kv_store": (2, 3), "add_rms_norm": (0, 1), "adamw_step": (0, 2, 3)}
+UPDATED = {"kv_store": (2, 3), "fused_add_norm": (0, 1), "adamw_step": (0, 2, 3)}
 INTEGER = ("int8_gemm", "pack_codes")
-F32_RESULTS = ("moe_route", "cross_entropy")
+F32_RESULTS = ("moe_route", "token_loss")
 
 
 class Cases:
@@ -63,7 +63,7 @@ class Cases:
                 x, positions = self.data(tokens, heads, dim), self.integers(0, 2048, tokens)
                 yield [x, *tables, positions], {"interleaved": interleaved}
 
-    def add_rms_norm(self):
+    def fused_add_norm(self):
         for tokens, width in [(1, 768), (7, 1000), (32, 4096)]:
             for offset in (0.0, 1.0):
                 rows = [self.data(tokens, width) for _ in range(2)]
@@ -98,7 +98,7 @@ class Cases:
                 weights = self.data(offsets[-1]) if weighted else None
                 yield [self.data(rows, width), indices, offsets, weights], options
 
-    def cross_entropy(self):
+    def token_loss(self):
         for rows, classes in [(8, 10), (32, 1000), (8, 32000)]:
             for options in ({}, {"mean": True}, {"smoothing": 0.1}):
                 target = self.rng.integers(0, classes, rows)

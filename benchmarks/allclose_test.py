@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import valfw
-from benchmarks import allclose_own, plain
+from benchmarks import allclose_catalogue, allclose_own, plain
 from benchmarks.faults import Fault
 from benchmarks.plain import Array
 from valfw.tensors.dtypes import BY_NAME
@@ -150,6 +150,9 @@ def check_own(fault: Fault, bug: bool) -> None:
 
 
 def fails(fault: Fault, bug: bool) -> bool:
+    if fault.family == "catalogue":
+        return allclose_catalogue.fails(fault, bug)
+
     def quietly() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         (check if fault.operator in CASES else check_own)(fault, bug)

@@ -24,9 +24,10 @@ def catch(operator: str, faults: list[Fault]) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="faults or operators")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="faults, operators or families")
     arguments = parser.parse_args()
-    faults = [f for f in load() if not arguments.only or {f.name, f.operator} & {*arguments.only}]
+    only = set(arguments.only or ())
+    faults = [f for f in load() if not only or {f.name, f.operator, f.family} & only]
 
     caught = set()
     for operator, group in by_operator(faults).items():

@@ -10,10 +10,12 @@ from benchmarks.in_process import precommit, twins
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    faults = load()
+    parser.add_argument("--family", help="such as catalogue")
+    arguments = parser.parse_args()
+    faults = [fault for fault in load() if arguments.family in (None, fault.family)]
     sources = twins(f"{fault.name}_fixed" for fault in faults)
     statuses, ran = Counter[str](), set()
-    for seed in range(parser.parse_args().seeds):
+    for seed in range(arguments.seeds):
         executor, planned = precommit(sources, seed)
         for case, _ in planned:
             outcome = executor.run(case)

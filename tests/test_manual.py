@@ -62,6 +62,13 @@ def test_the_quantised_kernel_of_the_manual_passes_and_fails_if_it_truncates(pro
     assert project.shell(f"{command} -x").returncode == 1
 
 
+def test_the_kernel_with_configurations_passes(project):
+    project.write("kernels.py", blocks("docs/deeper.md", "python")[0])
+    project.write("s.yaml", "operator: neg\ntests: {T: {dataset: {shape: [[2500]]}}}")
+    done = project.shell("valfw run s.yaml --backend kernels.py --mode nightly")
+    assert done.returncode == 0, done.text
+
+
 def test_the_suites_of_the_manual_pass(project):
     for i, suite in enumerate(blocks("docs/suites.md", "yaml")[:2]):
         project.write(f"suites/{i}.yaml", suite)

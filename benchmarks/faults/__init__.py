@@ -42,7 +42,7 @@ KINDS = (
 )
 FAMILIES = (
     *("addressing", "shapes", "arithmetic", "edge_values"),
-    *("attributes", "effects", "subtle", "fast_paths", "reported", "own"),
+    *("attributes", "effects", "subtle", "fast_paths", "reported", "own", "catalogue"),
 )
 # Slow to import. The names of their faults start with these words.
 COMPILED = ("numba", "opencl")
@@ -69,6 +69,10 @@ class Fault:
     opencl: bool = False
     # It takes torch tensors on a GPU.
     cuda: bool = False
+
+    @property
+    def family(self) -> str:
+        return self.code.__module__.partition("faults.")[2].partition(".")[0]
 
     @property
     def dangerous(self) -> bool:

@@ -17,30 +17,30 @@ def add_and_norm(x, residual, weight, epsilon, offset, *, width=None, squares_in
     x[...] = total / root * (weight.astype(F32) + F32(offset))
 
 
-@fault("add_rms_norm", "overflow", dtypes=["f16"])
+@fault("fused_add_norm", "overflow", dtypes=["f16"])
 def rms_squares_in_half(x, residual, weight, *, epsilon, weight_offset, bug):
     add_and_norm(x, residual, weight, epsilon, weight_offset, squares_in=x.dtype if bug else F32)
 
 
-@fault("add_rms_norm", "attributes", dtypes=["bf16"], sized=True)
+@fault("fused_add_norm", "attributes", dtypes=["bf16"], sized=True)
 def rms_wide_path_drops_offset(x, residual, weight, *, epsilon, weight_offset, bug):
     wide = x.shape[1] >= 2048 and x.shape[1] % 8 == 0
     add_and_norm(x, residual, weight, epsilon, 0 if bug and wide else weight_offset)
 
 
-@fault("add_rms_norm", "strides", dtypes=["f16"], memory=["contiguous", "padded"])
+@fault("fused_add_norm", "strides", dtypes=["f16"], memory=["contiguous", "padded"])
 def rms_residual_pitch_ignored(x, residual, weight, *, epsilon, weight_offset, bug):
     residual = as_dense(residual) if bug and residual.size else residual
     add_and_norm(x, residual, weight, epsilon, weight_offset)
 
 
-@fault("add_rms_norm", "tail", dtypes=["bf16"], sized=True, subtle=True)
+@fault("fused_add_norm", "tail", dtypes=["bf16"], sized=True, subtle=True)
 def rms_mean_over_padded_width(x, residual, weight, *, epsilon, weight_offset, bug):
     width = round_up(x.shape[1], 64) if bug and x.shape[1] > 1024 else None
     add_and_norm(x, residual, weight, epsilon, weight_offset, width=width)
 
 
-@fault("add_rms_norm", "rounding", dtypes=["f16"], subtle=True)
+@fault("fused_add_norm", "rounding", dtypes=["f16"], subtle=True)
 def rms_epsilon_outside_root(x, residual, weight, *, epsilon, weight_offset, bug):
     add_and_norm(x, residual, weight, epsilon, weight_offset, inside=not bug)
 

@@ -31,32 +31,32 @@ def finish(loss, count, mean, out):
     out[...] = loss.sum() / F32(max(count, 1)) if mean else loss
 
 
-@fault("cross_entropy", "attributes", dtypes=["f32"])
+@fault("token_loss", "attributes", dtypes=["f32"])
 def loss_mean_counts_ignored_rows(logits, target, out, *, ignore_index, smoothing, mean, bug):
     real = target != ignore_index
     finish(losses(logits, target, real, smoothing), len(real) if bug else real.sum(), mean, out)
 
 
-@fault("cross_entropy", "attributes", dtypes=["bf16"])
+@fault("token_loss", "attributes", dtypes=["bf16"])
 def loss_ignores_only_negatives(logits, target, out, *, ignore_index, smoothing, mean, bug):
     real = target >= 0 if bug else target != ignore_index
     finish(losses(logits, target, real, smoothing), real.sum(), mean, out)
 
 
-@fault("cross_entropy", "special", dtypes=["f32"], sized=True)
+@fault("token_loss", "special", dtypes=["f32"], sized=True)
 def loss_masked_first_block_is_nan(logits, target, out, *, ignore_index, smoothing, mean, bug):
     real = target != ignore_index
     finish(losses(logits, target, real, smoothing, guard=not bug), real.sum(), mean, out)
 
 
-@fault("cross_entropy", "tail", dtypes=["f16"], sized=True, subtle=True)
+@fault("token_loss", "tail", dtypes=["f16"], sized=True, subtle=True)
 def loss_smooths_over_padding(logits, target, out, *, ignore_index, smoothing, mean, bug):
     real, width = target != ignore_index, logits.shape[1]
     classes = round_up(width, 128) if bug and width > BLOCK else width
     finish(losses(logits, target, real, smoothing, classes=classes), real.sum(), mean, out)
 
 
-@fault("cross_entropy", "saturation", dtypes=["f32"])
+@fault("token_loss", "saturation", dtypes=["f32"])
 def loss_maximum_starts_at_zero(logits, target, out, *, ignore_index, smoothing, mean, bug):
     real, start = target != ignore_index, 0 if bug else -np.inf
     finish(losses(logits, target, real, smoothing, start=start), real.sum(), mean, out)

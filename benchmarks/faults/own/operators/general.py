@@ -64,13 +64,13 @@ def targets_with_ignored(rng, dims, inputs):
 
 
 @valfw.operator(
-    "cross_entropy",
+    "token_loss",
     shapes={"logits": "B V", "target": "B"},
     where=["V > 0", "0 <= smoothing < 1"],
     values={"target": targets_with_ignored, "ignore_index": [0, 255], "smoothing": [0.1]},
     dtypes={"target": ["i64"], "out": ["f32"]},
 )
-def cross_entropy(
+def token_loss(
     logits, target, *, ignore_index: int = -100, smoothing: float = 0.0, mean: bool = False
 ):
     """Ignored rows give 0, and do not count towards the mean."""

@@ -75,13 +75,13 @@ def rotary(x, cos, sin, positions, *, interleaved: bool = False):
 
 
 @valfw.operator(
-    "add_rms_norm",
+    "fused_add_norm",
     shapes={"x": "T N", "residual": "T N", "weight": "N"},
     where="N > 0",
     values={"epsilon": [1e-5], "weight_offset": [1.0]},
     mutates=["x", "residual"],
 )
-def add_rms_norm(x, residual, weight, *, epsilon: float = 1e-6, weight_offset: float = 0.0):
+def fused_add_norm(x, residual, weight, *, epsilon: float = 1e-6, weight_offset: float = 0.0):
     residual += x
     scale = 1 / np.sqrt(np.mean(residual * residual, axis=-1, keepdims=True) + epsilon)
     x[...] = residual * scale * (weight + weight_offset)
