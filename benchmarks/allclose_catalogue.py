@@ -3,8 +3,6 @@
 A few random, valid, dense inputs of ordinary sizes, with the common options on and off.
 """
 
-import multiprocessing
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -320,16 +318,3 @@ def check(fault: Fault, bug: bool) -> None:
             cases = Cases(F32 if name.startswith("q") else BY_NAME[name])
             for inputs, options in cases.of(fault.operator):
                 check_case(fault, bug, name, inputs, options | {"layout": layout})
-
-
-def fails(fault: Fault, bug: bool) -> bool:
-    def quietly() -> None:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        check(fault, bug)
-
-    # In a process of its own, as some kernels crash.
-    child = multiprocessing.get_context("fork").Process(target=quietly)
-    child.start()
-    child.join(60)
-    child.kill()
-    return child.exitcode != 0

@@ -2,13 +2,14 @@
 
 import multiprocessing
 import os
+from collections.abc import Callable
 from inspect import isclass
 from typing import Any
 
 import numpy as np
 
 import valfw
-from benchmarks import allclose_catalogue, allclose_own, plain
+from benchmarks import allclose_own, plain
 from benchmarks.faults import Fault
 from benchmarks.plain import Array
 from valfw.tensors.dtypes import BY_NAME
@@ -149,13 +150,10 @@ def check_own(fault: Fault, bug: bool) -> None:
         np.testing.assert_allclose(got.astype(float), wanted.astype(float), *tolerance)
 
 
-def fails(fault: Fault, bug: bool) -> bool:
-    if fault.family == "catalogue":
-        return allclose_catalogue.fails(fault, bug)
-
+def fails(fault: Fault, bug: bool, test: Callable[[Fault, bool], None] | None = None) -> bool:
     def quietly() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        (check if fault.operator in CASES else check_own)(fault, bug)
+        (test or (check if fault.operator in CASES else check_own))(fault, bug)
 
     # In a process of its own, as some kernels crash.
     child = multiprocessing.get_context("fork").Process(target=quietly)

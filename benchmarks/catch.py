@@ -1,18 +1,21 @@
 """How many faulty kernels precommit catches, beside a plain `assert_allclose` test."""
 
 import argparse
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 
 from tabulate import tabulate
 
-from benchmarks import allclose_test
+from benchmarks import allclose_catalogue, allclose_test
 from benchmarks.drive import by_operator, first_failures, run_twins, share
 from benchmarks.faults import KINDS, Fault, load
 from benchmarks.faults.own.operators import REFERENCES
 from benchmarks.in_process import first_failed_check
 
 
-def catch(operator: str, faults: list[Fault]) -> dict[str, str]:
+def catch(operator: str, names: list[str]) -> dict[str, str]:
     """The check that catches each fault that is caught."""
+    faults = load(names)
     checks = first_failed_check(operator, [fault for fault in faults if not fault.dangerous])
     for fault in faults:
         if fault.dangerous:
@@ -22,22 +25,30 @@ def catch(operator: str, faults: list[Fault]) -> dict[str, str]:
     return checks
 
 
+def peer_fails(fault: Fault, bug: bool) -> bool:
+    test = allclose_catalogue.check if fault.family == "catalogue" else None
+    return allclose_test.fails(fault, bug, test)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", metavar="NAME", help="faults, operators or families")
+    parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
     only = set(arguments.only or ())
     faults = [f for f in load() if not only or {f.name, f.operator, f.family} & only]
 
     caught = set()
-    for operator, group in by_operator(faults).items():
-        found = catch(operator, group)
-        caught |= found.keys()
-        for fault in group:
-            verdict = found.get(fault.name, "MISSED")
-            print(f"{verdict:10} {fault.name}", flush=True)
-    by_allclose = {fault.name for fault in faults if allclose_test.fails(fault, bug=True)}
-    allclose_blames = [fault.name for fault in faults if allclose_test.fails(fault, bug=False)]
+    groups = {name: [fault.name for fault in group] for name, group in by_operator(faults).items()}
+    with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
+        for names, found in zip(
+            groups.values(), pool.map(catch, groups, groups.values()), strict=True
+        ):
+            caught |= found.keys()
+            for name in names:
+                print(f"{found.get(name, 'MISSED'):10} {name}", flush=True)
+    by_allclose = {fault.name for fault in faults if peer_fails(fault, bug=True)}
+    allclose_blames = [fault.name for fault in faults if peer_fails(fault, bug=False)]
 
     kinds = {kind: {fault.name for fault in faults if fault.kind == kind} for kind in KINDS}
     rows = [(k, len(n), len(n & caught), len(n & by_allclose)) for k, n in kinds.items() if n]

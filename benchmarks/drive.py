@@ -24,10 +24,10 @@ def environment(**variables: str) -> dict[str, str]:
     }
 
 
-def run(*arguments: str, **variables: str) -> list[Case]:
+def run(*arguments: str, verb: str = "run", **variables: str) -> list[Case]:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
-        command = [sys.executable, "-m", "valfw", "run", *arguments, "--report-json", str(report)]
+        command = [sys.executable, "-m", "valfw", verb, *arguments, "--report-json", str(report)]
         done = subprocess.run(
             command, cwd=ROOT, env=environment(**variables), capture_output=True, text=True
         )

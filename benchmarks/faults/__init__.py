@@ -44,6 +44,8 @@ FAMILIES = (
     *("addressing", "shapes", "arithmetic", "edge_values"),
     *("attributes", "effects", "subtle", "fast_paths", "reported", "own", "catalogue"),
 )
+# Precommit is not meant to catch these. The second needs Triton.
+HIDDEN = ("benchmarks.faults.hidden", "benchmarks.gpu.faults.hidden")
 # Slow to import. The names of their faults start with these words.
 COMPILED = ("numba", "opencl")
 # The options of a kernel that takes nothing but dense tensors.
@@ -120,4 +122,7 @@ def load(names: list[str] | None = None) -> list[Fault]:
     compiled = [c for c in COMPILED if not names or any(name.startswith(c) for name in names)]
     for family in (*FAMILIES, *(f"in_{c}" for c in compiled)):
         import_module(f"{__name__}.{family}")
+    for package in HIDDEN:
+        if names and not _FAULTS.keys() >= set(names):
+            import_module(package)
     return [_FAULTS[name] for name in names or _FAULTS]

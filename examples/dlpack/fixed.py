@@ -27,10 +27,11 @@ sqrt_kernel = cupy.RawKernel(
 # CuPy compiles every kernel with -ftz=true.
 @with_cupy.function("sqrt", dtypes=["f32"], flush_to_zero=True)
 def sqrt(x: torch.Tensor) -> cupy.ndarray:
-    array = cupy.ascontiguousarray(cupy.from_dlpack(x))
-    out = cupy.empty(tuple(x.shape), cupy.float32)
-    if out.size:
-        sqrt_kernel((math.ceil(out.size / THREADS),), (THREADS,), (array, out, out.size))
+    with cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream):
+        array = cupy.ascontiguousarray(cupy.from_dlpack(x))
+        out = cupy.empty(tuple(x.shape), cupy.float32)
+        if out.size:
+            sqrt_kernel((math.ceil(out.size / THREADS),), (THREADS,), (array, out, out.size))
     return out
 
 
@@ -44,6 +45,7 @@ def tanh_kernel(x, out):
 @with_numba.kernel("tanh", dtypes=["f32", "f64"], memory=["contiguous", "offset"], inplace=True)
 def tanh(x: torch.Tensor, out: torch.Tensor) -> None:
     if x.numel():
-        # numba-cuda takes torch tensors as they are. valfw waits for this stream too.
+        # numba-cuda takes torch tensors as they are.
         blocks = math.ceil(x.numel() / THREADS)
-        tanh_kernel[blocks, THREADS, cuda.stream()](x.view(-1), out.view(-1))
+        stream = cuda.external_stream(torch.cuda.current_stream().cuda_stream)
+        tanh_kernel[blocks, THREADS, stream](x.view(-1), out.view(-1))

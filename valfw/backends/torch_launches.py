@@ -15,8 +15,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 Call = Callable[[], Any]
 
-# About 5 ms, which is longer than Python takes to launch a kernel.
-_PENDING_CYCLES = 10_000_000
+# About 2 ms, which is longer than Python takes to launch a kernel.
+_PENDING_CYCLES = 4_000_000
 _BURST_SECONDS = 0.25
 
 
