@@ -42,7 +42,7 @@ for work, shapes in SHAPES.items():
 gems = valfw.TorchBackend("flag_gems")
 for name in ("exp", "sigmoid", "tanh", "silu", "erf"):
     both = OPTIONS | {"dtypes": ["bf16", "f32"]}
-    gems.function(name, **both)(lambda x, call=getattr(flag_gems, name): call(x))
+    gems.function(name, **both)(getattr(flag_gems, name))
 
 
 def offer(operator: str, **options):

@@ -17,21 +17,23 @@ __global__ void exp_kernel(const float* x, float* out, int64_t n, bool vectors) 
     }
 }
 
-void launch(const float* x, float* out, int64_t n) {
+void launch(const float* x, float* out, int64_t n, cudaStream_t stream) {
     // The bug: a contiguous tensor, such as t[1:], need not be aligned for float4.
     bool vectors = n >= 4;
-    if (n) exp_kernel<<<(n + 1023) / 1024, 256>>>(x, out, n, vectors);
+    if (n) exp_kernel<<<(n + 1023) / 1024, 256, 0, stream>>>(x, out, n, vectors);
 }
 """
 
 BINDING = """
+#include <c10/cuda/CUDAStream.h>
 #include <torch/csrc/utils/pybind.h>
 
-void launch(const float* x, float* out, int64_t n);
+void launch(const float* x, float* out, int64_t n, cudaStream_t stream);
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
     module.def("exp", [](at::Tensor x, at::Tensor out) {
-        launch(x.data_ptr<float>(), out.data_ptr<float>(), x.numel());
+        auto stream = c10::cuda::getCurrentCUDAStream();
+        launch(x.data_ptr<float>(), out.data_ptr<float>(), x.numel(), stream);
     });
 }
 """

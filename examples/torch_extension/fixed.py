@@ -17,20 +17,22 @@ __global__ void exp_kernel(const float* x, float* out, int64_t n, bool vectors) 
     }
 }
 
-void launch(const float* x, float* out, int64_t n) {
+void launch(const float* x, float* out, int64_t n, cudaStream_t stream) {
     bool vectors = ((uintptr_t)x | (uintptr_t)out) % sizeof(float4) == 0;
-    if (n) exp_kernel<<<(n + 1023) / 1024, 256>>>(x, out, n, vectors);
+    if (n) exp_kernel<<<(n + 1023) / 1024, 256, 0, stream>>>(x, out, n, vectors);
 }
 """
 
 BINDING = """
+#include <c10/cuda/CUDAStream.h>
 #include <torch/csrc/utils/pybind.h>
 
-void launch(const float* x, float* out, int64_t n);
+void launch(const float* x, float* out, int64_t n, cudaStream_t stream);
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
     module.def("exp", [](at::Tensor x, at::Tensor out) {
-        launch(x.data_ptr<float>(), out.data_ptr<float>(), x.numel());
+        auto stream = c10::cuda::getCurrentCUDAStream();
+        launch(x.data_ptr<float>(), out.data_ptr<float>(), x.numel(), stream);
     });
 }
 """
