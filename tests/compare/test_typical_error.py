@@ -54,6 +54,15 @@ def test_attention_in_bf16():
     assert "typical error" in rejection(fused(factor=1.04), attention, *QKV)
 
 
+def test_weights_that_underflow_in_f32_are_left_to_the_worst_case():
+    def weighted(scores, v):
+        return scores.exp() @ v
+
+    scores, v = normal(8, 64) - 100, 64 * normal(64, 8, seed=1)
+    valfw.assert_close(weighted(scores, v), weighted, scores, v, precision="strict")
+    assert rejection(weighted(scores + 3, v), weighted, scores, v, precision="strict")
+
+
 def test_tf32_inside_a_long_f32_product():
     a, b = normal(32, 4096), normal(4096, 32)
     tf32 = [((t.view(torch.int32) + 0x1000) & -0x2000).view(torch.float32) for t in (a, b)]

@@ -15,7 +15,7 @@ from valfw.bounds.ranges import Range
 from valfw.compare.expected import Expected
 from valfw.compare.spread import RUN, Moments, Scores, Spread
 from valfw.model.failure import Excess, Scope
-from valfw.tensors.dtypes import Array, format_of
+from valfw.tensors.dtypes import BY_NAME, Array, format_of
 
 STAGES = (4, 8, 16, 32)
 # One false alarm in a million cases, shared out among the stages, scopes and results of a case.
@@ -94,6 +94,9 @@ class TypicalError:
         """The errors, less what is declared or unspecified."""
         expected, errors, arrays = self._expected, self._errors, self._arrays
         error, right = errors.of(got), errors.right
+        # Replays do not underflow in the compute dtype, so the worst case alone judges that.
+        computed = errors.dtype if errors.dtype == BY_NAME["f64"] else BY_NAME["f32"]
+        error = arrays.where(abs(error) < format_of(computed).normal, 0.0, error)
         if expected.flush_to_zero:
             flushed = (got.reshape(error.shape) == 0) & (
                 abs(right) < format_of(errors.dtype).normal
