@@ -129,6 +129,12 @@ def test_a_kernel_may_need_an_input_absent_and_an_attribute_set(tmp_path):
     assert sizes(found, "N") >= {0, 1, 17, 4097}
 
 
+def test_a_kernel_may_need_two_dimensions_equal_and_of_a_listed_size(tmp_path):
+    declares = {"where": "M == N and N in [48, 96]"}
+    with defined(tmp_path, twice, declares=declares, shapes={"x": "M N"}) as subject:
+        assert {row.shapes["x"] for row in subject.bindings()} == {(48, 48), (96, 96)}
+
+
 def test_an_attribute_is_tried_though_it_needs_another_to_change(tmp_path):
     shapes = {"x": "N", "weight": "N", "bias": "N"}
     with defined(tmp_path, scale, shapes=shapes, where="negate or then == 'id'") as subject:

@@ -65,7 +65,7 @@ class Space:
 
     def settled(self, row: Row, fixed: Collection[Axis | str] = ()) -> Row | None:
         """A valid row near this one, with the `fixed` axes and attributes as they are."""
-        repaired = self.repaired(row, fixed, defaults_too=True)
+        repaired = self.repaired(row, fixed, thorough=True)
         return repaired if repaired is not None and self.affordable(repaired) else None
 
     def sized(
@@ -89,27 +89,37 @@ class Space:
         return self.elements(row) <= 8 * budget and self.affordable(row)
 
     def repaired(
-        self, row: Row, fixed: Collection[Axis | str], defaults_too: bool = False
+        self, row: Row, fixed: Collection[Axis | str], thorough: bool = False
     ) -> Row | None:
         """Change one thing at a time, each time the least that breaks fewer conditions.
 
-        With `defaults_too`, an optional attribute or input changes where nothing else helps.
+        Where nothing else helps, a `thorough` search changes an optional attribute or input, or
+        trades one broken condition for another.
         """
         broken = self.broken(row)
         for _ in range(_REPAIRS):
             if not broken:
                 break
-            for other in self._neighbours(row, broken[0], fixed, defaults_too):
-                still = self.broken(other)
-                if still is not None and len(still) < len(broken):
-                    row, broken = other, still
-                    break
-            else:
+            if (better := self._improved(row, broken, fixed, thorough)) is None:
                 return None
+            row, broken = better, self.broken(better)
         return row if broken == [] else None
 
+    def _improved(
+        self, row: Row, broken: list[Condition], fixed: Collection[Axis | str], thorough: bool
+    ) -> Row | None:
+        trades = []
+        for other in self._neighbours(row, broken[0], fixed, thorough):
+            if (still := self.broken(other)) is None:
+                continue
+            if len(still) < len(broken):
+                return other
+            if len(still) == len(broken) and broken[0] not in still:
+                trades.append(other)
+        return trades[0] if thorough and trades else None
+
     def _neighbours(
-        self, row: Row, condition: Condition, fixed: Collection[Axis | str], defaults_too: bool
+        self, row: Row, condition: Condition, fixed: Collection[Axis | str], thorough: bool
     ) -> Iterator[Row]:
         binding, names = self.bind(row), condition.names - set(fixed)
 
@@ -129,7 +139,7 @@ class Space:
 
         moves.sort(key=distance)
         yield from (resized(binding, {axis: n}) for axis, n in moves)
-        if defaults_too:
+        if thorough:
             yield from other_attributes(required=False)
             optional = (name for name in binding.inputs if self.signature.specs[name].optional)
             yield from (without(row, name) for name in optional if f"{name}.present" in names)

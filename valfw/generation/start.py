@@ -22,7 +22,7 @@ _MOST_REFUSALS = 30
 def start_rows(space: Space, columns: Row) -> list[Row]:
     """One for each rank that the operator takes, the most usual first. Raises BadRow."""
     drafts = [_draft(space.signature, rank) | columns for rank in _ranks(space.signature)]
-    repaired = (space.repaired(draft, (), defaults_too=True) for draft in drafts)
+    repaired = (space.repaired(draft, (), thorough=True) for draft in drafts)
     rows = [row for near in repaired if (row := _accepted(space, near))]
     if rows:
         return rows
