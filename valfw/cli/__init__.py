@@ -11,6 +11,7 @@ from valfw.errors import UsageError, ValfwError, suggest
 # Each is a module here, with a command of the same name. Only the one that is called is imported.
 _COMMANDS = (
     "run",
+    "fuzz",
     "list",
     "suite",
     "rows",

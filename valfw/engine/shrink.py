@@ -13,10 +13,11 @@ from valfw.engine.executor import Executor
 from valfw.errors import BadRow
 from valfw.model.binding import Binding
 from valfw.model.case import Case, Outcome, Row
-from valfw.model.catalog import Catalog
+from valfw.model.catalog import Catalog, FixtureInfo
 from valfw.model.failure import WrongElements
 from valfw.model.ids import row_id
 from valfw.model.resizing import lengths, resized, runs, with_run
+from valfw.model.signature import Signature
 from valfw.planning.matching import takes
 from valfw.suites.columns import column_types
 from valfw.syntax.values import kind_of
@@ -38,6 +39,13 @@ class Need(NamedTuple):
     plain: str | None
 
 
+def standalone(row: Row, signature: Signature, fixture: FixtureInfo) -> Row:
+    """Without the columns that only fed a `let`, which would be errors in a table of their own."""
+    columns = column_types(signature, fixture).keys() - {"note"}
+    columns -= Binding(signature, row).dimensions_in_shapes
+    return {column: value for column, value in row.items() if column in columns}
+
+
 class Shrinker:
     def __init__(self, executor: Executor, catalog: Catalog, case: Case, outcome: Outcome) -> None:
         self._executor, self._outcome = executor, outcome
@@ -46,10 +54,7 @@ class Shrinker:
         self._case = case
         if outcome.check == "timeout" and not case.timeout:
             self._case = replace(case, timeout=_TIMEOUT)
-        # Columns that only fed a `let` would be errors in a table of their own.
-        columns = column_types(self._signature, catalog.fixtures[case.fixture]).keys() - {"note"}
-        columns -= Binding(self._signature, case.row).dimensions_in_shapes
-        self.row = {column: value for column, value in case.row.items() if column in columns}
+        self.row = standalone(case.row, self._signature, catalog.fixtures[case.fixture])
         self._tried: dict[str, Outcome | None] = {}
         self._runs = self._crashes = 0
         self._deadline = time.monotonic() + _MAX_SECONDS

@@ -33,6 +33,8 @@ class Case(Struct, frozen=True, gc=False):
     repeat_for: float = 0
     # Each configuration of the kernel is checked, and not only the one that it chooses.
     every_config: bool = False
+    # Its outcome is to say which way the kernel went.
+    traced: bool = False
 
 
 class WorstError(Struct, frozen=True):
@@ -73,6 +75,8 @@ class Outcome(Struct, frozen=True, gc=False):
     # What the kernel printed.
     output: str = ""
     worst: WorstError | None = None
+    # Of a traced case: a number for each branch that the kernel took, and each kernel it launched.
+    branches: frozenset[int] = frozenset()
 
     @property
     def check(self) -> str | None:

@@ -5,12 +5,14 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from valfw.backends.base import Backend
 from valfw.model.failure import Fence, Phase
 from valfw.worker.clock import Clock
 from valfw.worker.process_state import ProcessState
+from valfw.worker.tracing import Tracer
 
 # The limit on a call when none is set: enough for a loop in plain Python.
 _SECONDS, _SECONDS_AN_ELEMENT = 15.0, 50e-6
@@ -37,10 +39,11 @@ class CaseWatch:
         state: ProcessState,
         first: bool = False,
         backend: Backend | None = None,
+        tracer: Tracer | None = None,
     ) -> None:
         """`first` is whether the kernel has yet to meet these dtypes."""
         self._clock, self._timeout, self._state, self._first = clock, timeout, state, first
-        self._backend = backend
+        self._backend, self._tracer = backend, tracer or nullcontext()
         self._phase: Phase = "reference"
         self._process = os.getpid()
         self._threads = threading.enumerate()
@@ -57,7 +60,7 @@ class CaseWatch:
             grace = math.inf  # it alone can tell a kernel that hangs from a link that is slow
         self._clock.start("kernel", self._kernel_limit, grace, fence, self._first)
         try:
-            with self._state:
+            with self._state, self._tracer:
                 return code()
         finally:
             if os.getpid() != self._process:  # a fork of the kernel's, which must not answer too

@@ -40,6 +40,7 @@ from valfw.tensors.forms import FAR_ROOM
 from valfw.worker import effort
 from valfw.worker.backend_registry import BackendRegistry
 from valfw.worker.clock import Clock
+from valfw.worker.tracing import Tracer
 from valfw.worker.watch import CaseWatch, patience
 
 # After so many waits in vain, a backend's threads are taken to be meant to stay.
@@ -155,7 +156,9 @@ class Worker:
         # Each set of dtypes may be compiled on its first call.
         dtypes = (value for column, value in case.row.items() if column.endswith("dtype"))
         first = self._first_cases.setdefault((backend, case.operator, *dtypes), case) is case
-        watch = CaseWatch(self._clock, case.timeout, self.backends.state(backend), first, backend)
+        tracer = Tracer(backend._kernels[case.operator].code) if backend and case.traced else None
+        state = self.backends.state(backend)
+        watch = CaseWatch(self._clock, case.timeout, state, first, backend, tracer)
         context = CaseContext(
             case,
             self.operators[case.operator],
@@ -171,7 +174,7 @@ class Worker:
         self.left_thread = bool(watch.new_threads())
         if self.left_thread:
             self._waits[case.backend] += 1
-        return outcome
+        return replace(outcome, branches=tracer.branches()) if tracer else outcome
 
     def _outcome(self, context: CaseContext, reraise: bool) -> Outcome:
         try:

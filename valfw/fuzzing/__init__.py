@@ -1,0 +1,1 @@
+"""`valfw fuzz`: a search for cases that a kernel gets wrong."""

@@ -1,0 +1,94 @@
+"""What the rows of one kernel are made from: rows to start at, dtypes and values of attributes."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from valfw.errors import BadRow
+from valfw.fuzzing.targets import Target
+from valfw.generation.choices import choices
+from valfw.generation.rows import Rows
+from valfw.generation.space import Space
+from valfw.generation.start import start_rows
+from valfw.model.binding import Binding
+from valfw.model.case import Row
+from valfw.model.signature import Attribute
+from valfw.names import FLOATS
+from valfw.syntax.values import kind_of
+
+
+class Vocabulary:
+    def __init__(self, target: Target, space: Space, seed: int) -> None:
+        """Raises BadRow if there is no row to start at."""
+        self._signature, self._kernel = target.signature, target.capabilities
+        signature, written = target.signature, target.written_rows(seed)
+        self._written = [row for rows in written for row in rows]
+        # Of a user's operator, a written suite may be all that says which rows are valid.
+        self._generates = signature.builtin or target.model.generated
+        # By tensor. One that is not here follows the lead, or stays as its row has it.
+        self.dtypes = {name: found for name in signature.tensors if (found := self._dtypes(name))}
+        self.values = {name: self._values(name) for name in signature.attributes}
+        # Groups of rows, each with its weight. The first row is an ordinary one.
+        self.starts = [(rows, 1 / len(written)) for rows in written]
+        if self._generates:
+            self.starts = [*self._generated(space), *self.starts]
+        if not self.starts:
+            raise BadRow("its tests have no rows")
+
+    def _generated(self, space: Space) -> list[tuple[list[Row], float]]:
+        lead = self._signature.lead
+        usual = {"dtype": min(self.dtypes[lead], key=lambda dtype: dtype != "f32")}
+        binding, declared = Binding(self._signature, usual), self._kernel.dtypes
+        others = [name for name in self._signature.inputs if name != lead and name in declared]
+        usual |= {
+            f"{n}.dtype": declared[n][0] for n in others if binding.dtype(n) not in declared[n]
+        }
+        rows = Rows(space, start_rows(space, usual))
+        groups = [
+            (list(rows.starts[:3]), 3.0),
+            (list(rows.starts[3:]), 0.5),
+            (rows.broadcasts(rows.deep, rows.matrix()), 1.5),
+        ]
+        return [(group, weight) for group, weight in groups if group]
+
+    def _dtypes(self, name: str) -> list[str]:
+        spec, declared = self._signature.specs[name], self._kernel.dtypes.get(name)
+        found = list(declared or spec.dtypes)
+        if name == self._signature.lead:
+            seen = [Binding(self._signature, row).dtype(name) for row in self._written]
+            if not found:
+                found = [*FLOATS, *seen] if self._generates else seen
+            if not declared and "quant" in self._kernel.opted_in:
+                found += ["qu8", "qi8"]
+        return [dtype for dtype in dict.fromkeys(found) if spec.admits(dtype)]
+
+    def _values(self, name: str) -> list[Any]:
+        """Other than its default."""
+        attribute = self._signature.attributes[name]
+        if name in self._signature.opt_in and name not in self._kernel.opted_in:
+            return []
+        found = [_as_read(value, attribute) for value in choices(name, attribute)]
+        found += [row[name] for row in self._written if name in row]
+        return list({repr(value): value for value in found}.values())
+
+    def is_pinned(self, column: str, value: Any) -> bool:
+        """Whether the author of a row chose this fill, since others might not be valid."""
+        if kind_of(column) != "fill":
+            return False
+        if isinstance(value, dict):
+            return True
+        return column != "fill" and any(row.get(column) == value for row in self._written)
+
+
+def _as_read(value: Any, attribute: Attribute) -> Any:
+    """A suite reads 2 as 2.0 where a float belongs. The value seeds the data, so the two differ."""
+    if isinstance(value, str):
+        return value
+    with suppress(msgspec.ValidationError, TypeError):
+        return _as_lists(msgspec.convert(value, attribute.type))
+    return value
+
+
+def _as_lists(value: Any) -> Any:
+    return [_as_lists(item) for item in value] if isinstance(value, tuple | list) else value
