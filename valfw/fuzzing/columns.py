@@ -68,7 +68,9 @@ class ColumnChanges:
         """One fill for all inputs, and now and then another for one of them."""
         dice, specs = self._dice, self._signature.specs
         is_pinned = self._vocabulary.is_pinned
-        row = {c: v for c, v in row.items() if kind_of(c) != "fill" or is_pinned(c, v)}
+        # A built-in operator takes every fill, whatever a row has pinned.
+        keeps = not self._signature.builtin or dice.chance(0.5)
+        row = {c: v for c, v in row.items() if kind_of(c) != "fill" or (keeps and is_pinned(c, v))}
         inputs = Binding(self._signature, row).inputs
         free = [name for name in inputs if specs[name].varied and f"{name}.fill" not in row]
         if "fill" in row or not free:

@@ -148,13 +148,21 @@ class Drawer:
             length = dice.pick(shape or (1,))
             options = (value - 1, value + 1, length, dice.magnitude(1, length + 2))
             return dice.pick((*options, sizes.short_length(dice)))
-        if len(value) == rank and sorted(value) == list(range(rank)):
+        is_flat = not isinstance(value[0], list)
+        if is_flat and sorted(value) == list(range(rank)):
             return dice.shuffled(value)
-        if len(value) <= rank and dice.chance(0.2):  # as a window over a whole image is
+        if is_flat and len(value) <= rank and dice.chance(0.2):  # as a window over a whole image
             return list(shape[rank - len(value) :])
         return [self._numbers(name, n, shape) if dice.chance(0.6) else n for n in value]
 
     def _sized(self, band: Band, row: Row) -> Row | None:
+        """A repair takes as long as many draws, but a rare rule needs one."""
+        for _ in range(self._dice.pick((0, 4, 8, 8))):
+            if found := self._redrawn(band, row, repair=False):
+                return found
+        return self._redrawn(band, row, repair=True)
+
+    def _redrawn(self, band: Band, row: Row, repair: bool) -> Row | None:
         """One, two or three long axes, and other lengths for most of the short ones."""
         dice, axes, now = self._dice, self._axes(row), lengths(self._space.bind(row))
         if not axes:
@@ -165,7 +173,7 @@ class Drawer:
         redrawn = [axis for axis in axes if now[axis] > 20 or dice.chance(0.7)]
         short = {axis: sizes.short_length(dice) for axis in redrawn}
         wanted = dict(zip(long, sizes.long_lengths(dice, band, len(long)), strict=True))
-        return self._with_lengths(row, short, wanted, band)
+        return self._with_lengths(row, short, wanted, band, repair)
 
     def _lengthened(self, band: Band, row: Row) -> Row | None:
         """Any length for one axis."""
@@ -186,7 +194,12 @@ class Drawer:
         return self._with_lengths(row, {}, {axis: max(0, dice.pick(options))}, band)
 
     def _with_lengths(
-        self, row: Row, others: dict[Axis, int], wanted: dict[Axis, int], band: Band
+        self,
+        row: Row,
+        others: dict[Axis, int],
+        wanted: dict[Axis, int],
+        band: Band,
+        repair: bool = True,
     ) -> Row | None:
         """Of the axes that are not `wanted`, the longest are halved until the row fits the band."""
         ties, space = self._ties(row), self._space
@@ -202,7 +215,7 @@ class Drawer:
             rest[longest] = (rest[longest] + 1) // 2
         if space.broken(changed) == []:
             return changed
-        return space.sized(changed, tied, self._signature.attributes)
+        return space.sized(changed, tied, self._signature.attributes) if repair else None
 
     def _fits(self, row: Row, band: Band) -> bool:
         """With room left for the outputs."""

@@ -1,6 +1,7 @@
 """Lengths to try, and what a case costs. No clock is read, so a seed decides every choice."""
 
 import math
+from collections.abc import Iterable
 from itertools import combinations
 from typing import NamedTuple
 
@@ -62,14 +63,19 @@ def near(dice: Dice, n: int) -> int:
 
 def cost(binding: Binding, output_shapes: list[Shape]) -> int:
     """The elements of the tensors, and of what lies between inputs and outputs."""
-    elements = sum(map(math.prod, [*binding.shapes.values(), *output_shapes]))
+    elements = sum(map(_extent, [*binding.shapes.values(), *output_shapes]))
     taps = _taps(binding)
     if not taps:
         return elements + _products(binding)
     if not output_shapes:
         return elements
     sizes, (_, channels, height, width) = binding.dimensions, output_shapes[0][-4:]
-    return elements + sizes["N"] * max(sizes["C"], channels) * height * width * taps
+    return elements + _extent([sizes["N"], max(sizes["C"], channels), height, width, taps])
+
+
+def _extent(shape: Iterable[int]) -> int:
+    """The other axes of an empty tensor still cost: a sum along it has that many zeros."""
+    return math.prod(max(n, 1) for n in shape)
 
 
 def _taps(binding: Binding) -> int:
@@ -91,6 +97,6 @@ def _products(binding: Binding) -> int:
     most = 0
     for some, others in combinations(axes, 2):
         if summed := [sizes[axis] for axis in some & others if axis.name not in kept]:
-            products = math.prod(sizes[axis] for axis in some | others)
-            most = max(most, products // max(1, min(math.prod(summed), _PRODUCTS_AN_ELEMENT)))
+            products = _extent(sizes[axis] for axis in some | others)
+            most = max(most, products // min(_extent(summed), _PRODUCTS_AN_ELEMENT))
     return most
