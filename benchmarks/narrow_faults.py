@@ -12,15 +12,14 @@ from benchmarks.plain import BF16, Array
 
 F16, F32, F64 = np.float16, np.float32, np.float64
 FLOATS = ["f16", "bf16", "f32", "f64"]
-# It gets a kernel's arguments.
 Gate = Callable[..., Any]
 
 
 class Gated(NamedTuple):
-    """Where its conditions all hold, the last element of the result is wrong."""
+    """A path that spoils the right result, where its conditions all hold."""
 
     operator: str
-    holds: Gate
+    path: Gate
 
 
 def dense(x: Array) -> bool:
@@ -35,92 +34,111 @@ def terms(x: Array, out: Array) -> int:
     return x.size // out.size
 
 
-GATED = {
-    "softmax: f64, last axis, odd width of 513 to 1,023": Gated(
-        "softmax",
-        lambda x, out, axis: (
-            x.dtype == F64 and last(x, axis) and 512 < x.shape[-1] < 1024 and x.shape[-1] % 2
-        ),
-    ),
-    "softmax: f16, in place, over 4,096 wide": Gated(
-        "softmax",
-        lambda x, out, axis: (
-            x.dtype == F16 and np.may_share_memory(x, out) and x.shape[axis] > 4096
-        ),
-    ),
-    "softmax: bf16, outer axis over 64, inner a multiple of 16": Gated(
-        "softmax",
-        lambda x, out, axis: (
-            x.dtype == BF16 and not last(x, axis) and x.shape[axis] > 64 and x.shape[-1] % 16 == 0
-        ),
-    ),
-    "reduce_sum: middle axis, 32 terms, outer axis reversed": Gated(
-        "reduce_sum",
-        lambda x, out, axes, keepdims: (
-            x.ndim >= 3
-            and [axis % x.ndim for axis in axes] == [1]
-            and x.shape[1] >= 32
-            and x.strides[0] < 0
-        ),
-    ),
-    "reduce_sum: f16, keepdims, over 65,536 terms": Gated(
-        "reduce_sum",
-        lambda x, out, axes, keepdims: x.dtype == F16 and keepdims and terms(x, out) > 65536,
-    ),
-    "reduce_sum: f32, over 128 results of over 128 terms, strided output": Gated(
-        "reduce_sum",
-        lambda x, out, axes, keepdims: (
-            x.dtype == F32 and out.size > 128 and terms(x, out) > 128 and not dense(out)
-        ),
-    ),
-    "matmul: f16, M of 1, K over 1,024 with a tail": Gated(
-        "matmul",
-        lambda a, b, out: (
-            a.dtype == F16 and a.shape[-2] == 1 and a.shape[-1] > 1024 and a.shape[-1] % 8
-        ),
-    ),
-    "matmul: M and N over 32, K a multiple of 8, b strided": Gated(
-        "matmul",
-        lambda a, b, out: (
-            a.shape[-2] > 32 and b.shape[-1] > 32 and a.shape[-1] % 8 == 0 and not dense(b)
-        ),
-    ),
-    "matmul: bf16, batched, one b for all, N of 65 to 127": Gated(
-        "matmul",
-        lambda a, b, out: (
-            a.dtype == BF16
-            and a.ndim > 2
-            and b.size == b.shape[-2] * b.shape[-1]
-            and 64 < b.shape[-1] < 128
-        ),
-    ),
-    "add: f32, b broadcast, rows a multiple of 64, a strided": Gated(
-        "add",
-        lambda a, b, out: (
-            a.dtype == F32 and b.size < a.size and a.shape[-1] % 64 == 0 and not dense(a)
-        ),
-    ),
-    "add: f16, in place, 2,049 to 4,095 elements": Gated(
-        "add",
-        lambda a, b, out: a.dtype == F16 and np.may_share_memory(a, out) and 2048 < a.size < 4096,
-    ),
-    "exp: bf16, input off 16 bytes, over 256 elements, 7 past a vector": Gated(
-        "exp",
-        lambda x, out: x.dtype == BF16 and x.ctypes.data % 16 and x.size > 256 and x.size % 8 == 7,
-    ),
-    "layer_norm: f16, no bias, width over 512 and a multiple of 128": Gated(
-        "layer_norm",
-        lambda x, weight, bias, out, epsilon: (
-            x.dtype == F16 and bias is None and x.shape[-1] > 512 and x.shape[-1] % 128 == 0
-        ),
-    ),
-    "argmax: f32, strided, over 256 long, with a NaN": Gated(
-        "argmax",
-        lambda x, out, axis: (
-            x.dtype == F32 and not dense(x) and x.shape[axis] > 256 and np.isnan(x).any()
-        ),
-    ),
-}
+def spoil(result: Array) -> None:
+    result.flat[-1] = 2 * result.flat[-1] + 1
+
+
+GATED: dict[str, Gated] = {}
+
+
+def on(operator: str) -> Callable[[Gate], Gate]:
+    def register(path: Gate) -> Gate:
+        GATED[f"{operator} {path.__name__}"] = Gated(operator, path)
+        return path
+
+    return register
+
+
+@on("softmax")
+def f64_odd_widths_in_one_band(result: Array, x: Array, out: Array, axis: int) -> None:
+    if x.dtype == F64 and last(x, axis) and 512 < x.shape[-1] < 1024 and x.shape[-1] % 2:
+        spoil(result)
+
+
+@on("softmax")
+def f16_wide_rows_in_place(result: Array, x: Array, out: Array, axis: int) -> None:
+    if x.dtype == F16 and np.may_share_memory(x, out) and x.shape[axis] > 4096:
+        spoil(result)
+
+
+@on("softmax")
+def bf16_long_outer_axis_in_whole_vectors(result: Array, x: Array, out: Array, axis: int) -> None:
+    if x.dtype == BF16 and not last(x, axis) and x.shape[axis] > 64 and x.shape[-1] % 16 == 0:
+        spoil(result)
+
+
+@on("reduce_sum")
+def middle_axis_under_a_reversed_one(
+    result: Array, x: Array, out: Array, axes: tuple[int, ...], keepdims: bool
+) -> None:
+    if x.ndim >= 3 and axes in ((1,), (1 - x.ndim,)) and x.shape[1] >= 32 and x.strides[0] < 0:
+        spoil(result)
+
+
+@on("reduce_sum")
+def f16_keepdims_past_16_bits_of_terms(
+    result: Array, x: Array, out: Array, axes: tuple[int, ...], keepdims: bool
+) -> None:
+    if x.dtype == F16 and keepdims and terms(x, out) > 65536:
+        spoil(result)
+
+
+@on("reduce_sum")
+def f32_many_long_sums_to_a_strided_output(
+    result: Array, x: Array, out: Array, axes: tuple[int, ...], keepdims: bool
+) -> None:
+    if x.dtype == F32 and out.size > 128 and terms(x, out) > 128 and not dense(out):
+        spoil(result)
+
+
+@on("matmul")
+def f16_one_long_row_with_a_tail(result: Array, a: Array, b: Array, out: Array) -> None:
+    if a.dtype == F16 and a.shape[-2] == 1 and a.shape[-1] > 1024 and a.shape[-1] % 8:
+        spoil(result)
+
+
+@on("matmul")
+def several_tiles_of_a_strided_b(result: Array, a: Array, b: Array, out: Array) -> None:
+    if a.shape[-2] > 32 and b.shape[-1] > 32 and a.shape[-1] % 8 == 0 and not dense(b):
+        spoil(result)
+
+
+@on("matmul")
+def bf16_batches_that_share_b_in_one_band(result: Array, a: Array, b: Array, out: Array) -> None:
+    if a.dtype == BF16 and a.ndim > b.ndim and 64 < b.shape[-1] < 128:
+        spoil(result)
+
+
+@on("add")
+def f32_broadcast_onto_strided_whole_rows(result: Array, a: Array, b: Array, out: Array) -> None:
+    if a.dtype == F32 and b.size < a.size and a.shape[-1] % 64 == 0 and not dense(a):
+        spoil(result)
+
+
+@on("add")
+def f16_in_place_in_one_band(result: Array, a: Array, b: Array, out: Array) -> None:
+    if a.dtype == F16 and np.may_share_memory(a, out) and 2048 < a.size < 4096:
+        spoil(result)
+
+
+@on("exp")
+def bf16_misaligned_with_one_length_of_tail(result: Array, x: Array, out: Array) -> None:
+    if x.dtype == BF16 and x.ctypes.data % 16 and x.size > 256 and x.size % 8 == 7:
+        spoil(result)
+
+
+@on("layer_norm")
+def f16_whole_tiles_without_a_bias(
+    result: Array, x: Array, weight: Array | None, bias: Array | None, out: Array, epsilon: float
+) -> None:
+    if x.dtype == F16 and bias is None and x.shape[-1] > 512 and x.shape[-1] % 128 == 0:
+        spoil(result)
+
+
+@on("argmax")
+def f32_long_strided_axis_with_a_nan(result: Array, x: Array, out: Array, axis: int) -> None:
+    if x.dtype == F32 and not dense(x) and x.shape[axis] > 256 and np.isnan(x).any():
+        spoil(result)
 
 
 class Drifting(NamedTuple):
@@ -156,14 +174,14 @@ def _layer_norm(x: Array, weight: Array | None, bias: Array | None, *, epsilon: 
     return plain.layer_norm(x, weight, bias, epsilon=epsilon)
 
 
-def _backend(operator: str, spoil: Callable[..., Array], dtypes: list[str]) -> valfw.Backend:
+def _backend(operator: str, finish: Callable[..., Array], dtypes: list[str]) -> valfw.Backend:
     right = _layer_norm if operator == "layer_norm" else getattr(plain, operator)
 
     def kernel(*tensors: Any, **attributes: Any) -> None:
         *inputs, out = tensors
         result = np.array(right(*inputs, **attributes))
         if inputs[0].size and out.size:
-            result = spoil(result, *tensors, **attributes)
+            result = finish(result, *tensors, **attributes)
         out[...] = result
 
     backend = valfw.Backend("narrow")
@@ -175,20 +193,18 @@ def _backend(operator: str, spoil: Callable[..., Array], dtypes: list[str]) -> v
 def gated(fault: Gated, compiled: bool = False) -> valfw.Backend:
     """If it is `compiled`, no tracer sees its conditions, as none would in C."""
 
-    def spoil(result: Array, *tensors: Any, **attributes: Any) -> Array:
+    def finish(result: Array, *tensors: Any, **attributes: Any) -> Array:
         tracer = sys.gettrace()
         sys.settrace(None if compiled else tracer)
-        holds = fault.holds(*tensors, **attributes)
+        fault.path(result, *tensors, **attributes)
         sys.settrace(tracer)
-        if holds:
-            result.flat[-1] = 2 * result.flat[-1] + 1
         return result
 
-    return _backend(fault.operator, spoil, FLOATS)
+    return _backend(fault.operator, finish, FLOATS)
 
 
 def drifting(fault: Drifting) -> valfw.Backend:
-    def spoil(result: Array, *tensors: Any, **attributes: Any) -> Array:
+    def finish(result: Array, *tensors: Any, **attributes: Any) -> Array:
         return plain.nudge(result, fault.ulps(*tensors, **attributes))
 
-    return _backend(fault.operator, spoil, ["f32"])
+    return _backend(fault.operator, finish, ["f32"])

@@ -87,7 +87,8 @@ class ColumnChanges:
         names = self._placed(binding)
         name = self._dice.pick(names)
         form = self._dice.pick(self._forms(binding, name) or ["contiguous"])
-        chosen = names if self._dice.chance(0.25) else [name]
+        # One far tensor is as much as a device can hold.
+        chosen = names if form != "far" and self._dice.chance(0.25) else [name]
         return row | {f"{n}.memory": form for n in chosen if form in self._forms(binding, n)}
 
     def _placed(self, binding: Binding) -> list[str]:

@@ -1,4 +1,4 @@
-"""The rows that did something rare, whose neighbours are worth more than new rows."""
+"""The rows that went a rare way through the kernel, whose neighbours are worth more than most."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
@@ -9,6 +9,8 @@ from valfw.fuzzing.sizes import BANDS, Band
 
 
 class Corpus:
+    """A feature is a branch, as `Outcome.branches` has it, or whatever else sets a case apart."""
+
     def __init__(self) -> None:
         self._hits: Counter[Hashable] = Counter()
         self._rows: dict[Hashable, Drawn] = {}
@@ -25,13 +27,13 @@ class Corpus:
 
     def pick(self, dice: Dice, band: Band) -> Drawn | None:
         """The rarer a feature, the likelier its row. One that most cases have tells nothing."""
-        rare = [
-            (drawn, 1 / self._hits[feature] ** 2)
-            for feature, drawn in self._rows.items()
-            if drawn.cost <= band.limit and 2 * self._hits[feature] < self._cases
-        ]
+        hits = self._hits
+        rare = [f for f, drawn in self._rows.items() if drawn.cost <= band.limit]
+        rare = [feature for feature in rare if 2 * hits[feature] < self._cases]
+        # Code that has never run lies behind the forks that have only been left one way.
+        one_way = [f for f in rare if isinstance(f, int) and f ^ 1 not in hits]
+        if one_way and dice.chance(0.75):
+            rare = one_way
         if not rare:
             return None
-        rows, weights = zip(*rare, strict=True)
-        picked: Drawn = dice.weighted(rows, weights)
-        return picked
+        return self._rows[dice.weighted(rare, [1 / hits[feature] ** 2 for feature in rare])]

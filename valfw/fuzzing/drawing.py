@@ -60,7 +60,7 @@ class Drawer:
         steps.append(partial(self._columns.varied, exact=band.low >= 2**15))
         return self._after(dice.pick(dice.weighted(groups, weights)), steps, band)
 
-    def neighbour(self, row: Row, band: Band) -> Drawn | None:
+    def neighbour(self, parent: Drawn, band: Band) -> Drawn | None:
         """The row with a few things changed, so that it mostly keeps to its path in the kernel."""
         dice = self._dice
         changes: dict[Callable[[Row], Row | None], float] = {
@@ -74,9 +74,11 @@ class Drawer:
         if self._settable:
             changes[partial(self._set, dice.pick(self._settable))] = 2
             changes[partial(self._renumbered, band)] = 1
-        count = dice.pick((1, 2, 2, 3, 4))
+        count = dice.pick((1, 1, 2, 2, 3))
         steps = [dice.weighted(list(changes), list(changes.values())) for _ in range(count)]
-        return self._after(row, steps, band)
+        if parent.cost < band.low:  # or it would mostly stay as small as it is
+            steps.append(partial(dice.pick((self._sized, self._lengthened)), band))
+        return self._after(parent.row, steps, band)
 
     def _after(
         self, row: Row, steps: list[Callable[[Row], Row | None]], band: Band
@@ -96,11 +98,13 @@ class Drawer:
         is_known = self._signature.builtin or cost <= _UNMEASURED
         if not is_known and not self._measured.affordable(repaired):
             return None
+        if cost + sizes.far_cost(self._space.bind(repaired)) > band.limit:
+            repaired = {column: value for column, value in repaired.items() if value != "far"}
         row = self._columns.fitted(repaired)
         binding = self._space.bind(row)
         if self._space.broken(row) != [] or not takes(self._kernel, binding, self._infer):
             return None
-        return Drawn(row, cost)
+        return Drawn(row, cost + sizes.far_cost(binding))
 
     def _cost(self, row: Row) -> int:
         binding = self._space.bind(row)

@@ -35,7 +35,7 @@ def case_of(target: Target, row: Row, settings: Settings, traced: bool = False) 
         settings.seed,
         test.keys.timeout or settings.timeout,
         test.location,
-        traced,
+        traced=traced,
     )
 
 
@@ -88,7 +88,7 @@ class Search:
 
     def _draw(self, band: Band) -> Drawn | None:
         parent = self._corpus.pick(self._dice, band) if self._dice.chance(self.guided) else None
-        return self._drawer.neighbour(parent.row, band) if parent else self._drawer.new(band)
+        return self._drawer.neighbour(parent, band) if parent else self._drawer.new(band)
 
     def _run(self, drawn: Drawn) -> Result | None:
         row = drawn.row

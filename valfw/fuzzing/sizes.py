@@ -14,6 +14,8 @@ from valfw.model.resizing import axes_of, lengths
 OVERHEAD = 6000
 # A matrix product does about so many multiplications in the time that one element takes.
 _PRODUCTS_AN_ELEMENT = 32
+# Each slice of a tensor in the form `far` has pages of its own.
+_FAR_SLICE, _MOST_FAR_SLICES = 300, 1024
 _SHORT = (1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12, 16, 17)
 
 
@@ -33,7 +35,7 @@ BANDS = (
     Band(1, 2**11, 2**14, 0.4),
     Band(2**10, 2**15, 2**17, 0.25),
     # Past what 16 bits can count, with a sign and without.
-    Band(2**15, 2**17 + 2**15, 2**20, 0.25),
+    Band(2**15, 2**17 + 2**15, 2**19, 0.25),
     Band(2**17, 2**21, 2**23, 0.1),
 )
 
@@ -71,6 +73,13 @@ def cost(binding: Binding, output_shapes: list[Shape]) -> int:
         return elements
     sizes, (_, channels, height, width) = binding.dimensions, output_shapes[0][-4:]
     return elements + _extent([sizes["N"], max(sizes["C"], channels), height, width, taps])
+
+
+def far_cost(binding: Binding) -> int:
+    """What that form adds. An output is taken to be like the lead."""
+    far = [name for name in binding.signature.tensors if binding.memory(name) == "far"]
+    shapes = (binding.shapes.get(name, binding.shapes[binding.signature.lead]) for name in far)
+    return _FAR_SLICE * sum(min(math.prod(shape[:-1]), _MOST_FAR_SLICES) for shape in shapes)
 
 
 def _extent(shape: Iterable[int]) -> int:

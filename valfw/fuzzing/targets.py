@@ -15,6 +15,7 @@ from valfw.planning.expand import checked
 from valfw.planning.matching import Match, kernels_for
 from valfw.planning.plan import Plan
 from valfw.planning.selection import WHOLE
+from valfw.settings import SPECIAL_MODES
 from valfw.suites.known import Entry
 from valfw.suites.locate import BUILTIN_SUITES, suite_id
 from valfw.suites.reader import Test
@@ -91,7 +92,7 @@ class FuzzPlan(Plan):
     def _add(
         self, found: dict[tuple[str, str], Target], path: Path, argument: str, test: Test
     ) -> None:
-        if test.fixture.name != "run" or test.keys.mode == "disabled":
+        if test.fixture.name != "run" or test.keys.mode in ("disabled", *SPECIAL_MODES):
             return
         operator = test.signature.name
         # The kernel has cases in this test. Whether any has elements is for the search to show.

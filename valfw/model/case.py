@@ -76,6 +76,7 @@ class Outcome(Struct, frozen=True, gc=False):
     output: str = ""
     worst: WorstError | None = None
     # Of a traced case: a number for each branch that the kernel took, and each kernel it launched.
+    # The two ways out of one fork differ in the lowest bit alone.
     branches: frozenset[int] = frozenset()
 
     @property

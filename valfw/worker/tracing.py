@@ -2,10 +2,12 @@
 
 import dis
 import inspect
+import os
 import sys
 import zlib
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import pairwise
 from types import CodeType, FrameType
 from typing import Any
 
@@ -23,8 +25,10 @@ class Tracer:
     def __init__(self, kernel: Callable[..., Any]) -> None:
         self._package = _package_of(kernel)
         self._left = _INSTRUCTIONS
-        self._jumps: set[tuple[str, int, int]] = set()
-        self._launches: set[str] = set()
+        # A function, the offset of a conditional jump in it, and whether that was taken.
+        self._jumps: set[tuple[str, int, bool]] = set()
+        # The functions that were called, and the kernels that were launched.
+        self._calls: set[str] = set()
         self._outer: Any = None
 
     def __enter__(self) -> None:
@@ -42,25 +46,30 @@ class Tracer:
             hooks.remove(self._launched)
 
     def branches(self) -> frozenset[int]:
-        return frozenset(zlib.crc32(ascii(b).encode()) for b in (*self._jumps, *self._launches))
+        """As `Outcome.branches` has them. A call has no other way to go, so it counts as both."""
+        calls = [(name, -1, taken) for name in self._calls for taken in (False, True)]
+        return frozenset(
+            2 * zlib.crc32(ascii((name, offset)).encode()) + taken
+            for name, offset, taken in (*self._jumps, *calls)
+        )
 
     def _launched(self, metadata: Any) -> None:
         """Each specialisation is a function of its own on the device."""
         launch = metadata.get()
-        self._launches.add(_specialisation(launch["name"], launch["function"]))
+        self._calls.add(_specialisation(launch["name"], launch["function"]))
 
     def _called(self, frame: FrameType, _event: str, _argument: object) -> Any:
         if self._left <= 0 or not _is_kernels(frame.f_code.co_filename, self._package):
             return None
         name, forks = _forks(frame.f_code, frame.f_code.co_filename)
-        self._jumps.add((name, -1, -1))
+        self._calls.add(name)
         frame.f_trace_lines, frame.f_trace_opcodes = False, True
         previous = -1
 
         def step(frame: FrameType, _event: str, _argument: object) -> Any:
             nonlocal previous
             if previous in forks:
-                self._jumps.add((name, previous, frame.f_lasti))
+                self._jumps.add((name, previous, frame.f_lasti != forks[previous]))
             previous = frame.f_lasti
             self._left -= 1
             if self._left <= 0:
@@ -71,18 +80,21 @@ class Tracer:
 
 
 @cache
-def _forks(code: CodeType, file: str) -> tuple[str, frozenset[int]]:
-    """A function's name, and the offsets of its conditional jumps. Code in two files is equal."""
-    forks: set[int] = set()
-    prefixes: list[int] = []
-    for instruction in dis.get_instructions(code):
+def _forks(code: CodeType, file: str) -> tuple[str, dict[int, int]]:
+    """A function's name, and for each conditional jump its offset and that of what follows it.
+
+    The name has no folder, so that a search takes the same course wherever the project lies.
+    """
+    forks: dict[int, int] = {}
+    offsets: list[int] = []
+    for instruction, following in pairwise(dis.get_instructions(code)):
         # A long jump is reported at the prefix that extends its argument.
-        prefixes.append(instruction.offset)
+        offsets.append(instruction.offset)
         if "_IF_" in instruction.opname or instruction.opname == "FOR_ITER":
-            forks.update(prefixes)
+            forks[offsets[0]] = following.offset
         if instruction.opname != "EXTENDED_ARG":
-            prefixes.clear()
-    return f"{file}:{code.co_firstlineno}:{code.co_name}", frozenset(forks)
+            offsets.clear()
+    return f"{os.path.basename(file)}:{code.co_firstlineno}:{code.co_name}", forks
 
 
 @cache
