@@ -128,10 +128,10 @@ def bf16_misaligned_with_one_length_of_tail(result: Array, x: Array, out: Array)
 
 
 @on("layer_norm")
-def f16_whole_tiles_without_a_bias(
-    result: Array, x: Array, weight: Array | None, bias: Array | None, out: Array, epsilon: float
+def f16_whole_tiles_with_a_strided_bias(
+    result: Array, x: Array, weight: Array, bias: Array, out: Array, epsilon: float
 ) -> None:
-    if x.dtype == F16 and bias is None and x.shape[-1] > 512 and x.shape[-1] % 128 == 0:
+    if x.dtype == F16 and not dense(bias) and x.shape[-1] > 512 and x.shape[-1] % 128 == 0:
         spoil(result)
 
 
@@ -168,14 +168,8 @@ DRIFTING = {
 }
 
 
-def _layer_norm(x: Array, weight: Array | None, bias: Array | None, *, epsilon: float) -> Array:
-    weight = np.ones(x.shape[-1], x.dtype) if weight is None else weight
-    bias = np.zeros(x.shape[-1], x.dtype) if bias is None else bias
-    return plain.layer_norm(x, weight, bias, epsilon=epsilon)
-
-
 def _backend(operator: str, finish: Callable[..., Array], dtypes: list[str]) -> valfw.Backend:
-    right = _layer_norm if operator == "layer_norm" else getattr(plain, operator)
+    right = getattr(plain, operator)
 
     def kernel(*tensors: Any, **attributes: Any) -> None:
         *inputs, out = tensors

@@ -50,6 +50,35 @@ jobs:
           overwrite: true
           retention-days: 7
 
+  fuzz:
+    needs: seed
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        backend: [numpy, numba, opencl]
+    env:
+      SEED: ${{ needs.seed.outputs.seed }}
+      BACKEND: ${{ matrix.backend }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - name: Search for cases that the suites lack
+        run: >-
+          ./run valfw fuzz --backend "$BACKEND" --seed "$SEED" --time 1200
+          --report-json "fuzz-$BACKEND.json"
+      - uses: actions/upload-artifact@v4
+        if: ${{ failure() }}
+        with:
+          name: fuzz-${{ matrix.backend }}
+          path: fuzz-${{ matrix.backend }}.json
+          overwrite: true
+          retention-days: 7
+
   report:
     needs: shard
     if: ${{ !cancelled() }}

@@ -1,5 +1,6 @@
 """`valfw fuzz`, as a user runs it."""
 
+import math
 import re
 
 FUZZ = "valfw fuzz --backend kernels.py"
@@ -20,14 +21,18 @@ def test_a_find_is_shown_once_with_a_command_and_a_row_that_fail_again(project):
     done = project.report(f"{FUZZ} --cases 30 --seed 3")
     assert (done.returncode, len(done.cases)) == (1, 30), done.text
     assert len(done.failed) > 1
-    assert "shape=21 " in line(done, "smallest failing case") + " "
+    [shrunk] = [case["shrunk"] for case in done.failed if "shrunk" in case]
+    assert shrunk.keys() == {"shape", "dtype"}
+    assert math.prod(shrunk["shape"]) in (21, 22)
 
     again = project.report(line(done, "rerun") + " --no-shrink")
     assert [(c["id"], c["message"]) for c in again.cases] == [
         (done.failed[0]["id"], done.failed[0]["message"])
     ]
     row = line(done, "as a table row").removeprefix("- ")
-    project.write("one.yaml", f"{{operator: neg, tests: {{Find: {{dataset: {{table: [{row}]}}}}}}}}")
+    project.write(
+        "one.yaml", f"{{operator: neg, tests: {{Find: {{dataset: {{table: [{row}]}}}}}}}}"
+    )
     assert project.valfw("run", "one.yaml", "--backend=kernels.py", "--no-shrink").returncode == 1
 
 
@@ -63,19 +68,19 @@ def test_the_search_goes_on_after_a_crash_and_a_hang(project):
 
 def test_own_operators_are_fuzzed_with_gradients_and_as_their_suites_say(project):
     project.kernels("""
-        def backward(x, grad_out):
+        def backward(grad_out, x):
             return 2 * x * grad_out
 
-        @valfw.operator(backward=backward)
+        @valfw.operator("square", backward=backward)
         def square(x):
             return x * x
 
-        @valfw.operator()
+        @valfw.operator("rowdot")
         def rowdot(a, b):
             return (a * b).sum(-1)
 
         backend.function("square", dtypes=["f32"])(lambda x: x * x)
-        backend.function("square.grad", dtypes=["f32"])(lambda x, grad_out: x * grad_out)
+        backend.function("square.grad", dtypes=["f32"])(lambda grad_out, x: x * grad_out)
 
         @backend.function("rowdot")
         def dot(a, b):

@@ -68,13 +68,13 @@ def test_a_seed_decides_the_sequence(planned):
 
 def test_rows_keep_to_what_the_kernel_declares_and_use_all_of_it(planned):
     options = {"dtypes": ["f16", "f64"], "memory": ["contiguous", "stepped"], "inplace": True}
-    rows = drawn(planned("layer_norm", where="N % 24 == 0", **options), BANDS[0], 100)
+    rows = drawn(planned("rms_norm", where="N % 24 == 0", **options), BANDS[0], 100)
     assert len(rows) > 70
     assert {row.dimensions["N"] % 24 for row in rows} == {0}
     assert {row.dtype("x") for row in rows} == {"f16", "f64"}
     assert {row.memory(name) for row in rows for name in ("x", "out")} == {"contiguous", "stepped"}
     assert {row.inplace for row in rows} == {None, "x"}
-    assert {"bias" in row.inputs for row in rows} == {False, True}
+    assert {"weight" in row.inputs for row in rows} == {False, True}
     assert len({row.attributes["epsilon"] for row in rows}) > 1
 
 
@@ -86,7 +86,7 @@ def test_sizes_reach_long_exact_sums_and_two_long_axes(planned):
     assert any(min(row.dimensions["M"], row.dimensions["N"]) > 128 for row in rows)
 
 
-@pytest.mark.parametrize("operator", ["max_pool2d", "concat", "pad", "quantize", "attention"])
+@pytest.mark.parametrize("operator", ["max_pool2d", "concat", "pad", "quantize", "int4_matmul"])
 def test_a_row_is_valid_and_reads_back_as_it_was(planned, operator):
     """Even 2 for 2.0 would give a rerun other data."""
     setup = planned(operator)

@@ -32,7 +32,7 @@ class Tracer:
         self._outer: Any = None
 
     def __enter__(self) -> None:
-        if hooks := _launch_hooks():
+        if (hooks := _launch_hooks()) is not None:
             hooks.add(self._launched)
         self._outer = sys.gettrace()
         if self._left > 0:
@@ -42,7 +42,7 @@ class Tracer:
 
     def __exit__(self, *_: object) -> None:
         sys.settrace(self._outer)
-        if hooks := _launch_hooks():
+        if (hooks := _launch_hooks()) is not None:
             hooks.remove(self._launched)
 
     def branches(self) -> frozenset[int]:
