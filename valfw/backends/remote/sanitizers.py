@@ -36,9 +36,7 @@ def finding(printed: str, tensors: Mapping[str, range]) -> Sanitized | None:
     report = printed[head.start() :]
     summary, frames = _SUMMARY.search(report), _frames(report)
     if not head["tool"]:
-        # UBSan knows the line without debug information, and so without a stack.
-        function = frames[0].function if frames else ""
-        frames[:1] = [Frame(head["file"], int(head["line"]), function)]
+        frames = _starting_at(head["file"], int(head["line"]), frames)
         kind = summary[1] if summary else "undefined-behavior"
         return Sanitized("UndefinedBehaviorSanitizer", kind, frames, text=head["text"])
     kind = summary[1] if summary else head["headline"].partition(" on ")[0]
@@ -61,6 +59,15 @@ def _frames(report: str) -> list[Frame]:
         if not _LIBRARY.search(f"{function} {file}"):
             frames.append(Frame(file, int(frame["line"] or 0), function))
     return frames
+
+
+def _starting_at(file: str, line: int, frames: list[Frame]) -> list[Frame]:
+    """UBSan knows the line even without debug information, and even in a library's header."""
+    if frames and frames[0].line == line:
+        return frames
+    if frames and not frames[0].line:
+        return [Frame(file, line, frames[0].function), *frames[1:]]
+    return [Frame(file, line, ""), *frames]
 
 
 def _beside(access: range, tensors: Mapping[str, range]) -> tuple[str, Side]:
