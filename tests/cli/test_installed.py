@@ -18,6 +18,7 @@ def test_the_wheel_runs_the_built_in_suites_in_an_empty_folder(project, tmp_path
     project.env["PYTHONPATH"] = str(site)
     where = project.shell("python -c 'from valfw.datasets.library import BUILTIN; print(BUILTIN)'")
     assert where.stdout.strip() == str(site / "valfw" / "builtin")
+    assert site / "valfw/include/valfw.h" in Path(project.valfw("include").stdout.strip()).iterdir()
 
     project.kernels("backend.function('exp', dtypes=['f16'])(lambda x: x)")
     done = project.report("valfw run --backend kernels.py --backend opencl -k 'exp and RunSmall'")

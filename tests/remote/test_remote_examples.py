@@ -25,7 +25,9 @@ def test_the_runner_of_the_manual_passes_and_its_over_read_is_reported_as_shown(
     assert (done.returncode, {case["status"] for case in done.cases}) == (0, {"passed"}), done.text
 
     project.write("runner.c", block("c").replace("i < out->size", "i <= out->size"))
-    done = project.shell(f"{build} -fsanitize=address,undefined -g && {run} -k Strides -x --no-shrink")
+    done = project.shell(
+        f"{build} -fsanitize=address,undefined -g && {run} -k Strides -x --no-shrink"
+    )
     assert block("") in done.text.replace(f"{project.path}/", "")
 
 
@@ -38,7 +40,7 @@ def test_neon_under_qemu(project, version):
         f"valfw run leaky_relu relu --backend neon/{version}.py -k 'Strides or Tails' --no-shrink"
     )
     assert done.returncode == (version == "buggy"), done.text
-    assert "Linux aarch64" in str(done.report["devices"])
+    assert "Linux aarch64" in str(done.report["environment"]["backends"])
     passed = {case["operator"] for case in done.cases if case["status"] == "passed"}
     assert passed == {"leaky_relu", "relu"}
     assert {case["operator"] for case in done.failed} == (passed if version == "buggy" else set())

@@ -66,11 +66,13 @@ def test_a_finding_fails_each_case_that_has_it(target, sanitized, fault, form, w
     assert mine.run({"shape": [4]}).status == "passed"
 
 
-def test_ubsan_alone_needs_no_debug_information(target, tmp_path_factory):
-    runner = build(tmp_path_factory.mktemp("ubsan"), "cc", "-fsanitize=undefined")
-    record = target(runner, "overflows").run({"shape": [7]})
-    assert record.message.startswith("UndefinedBehaviorSanitizer: signed-integer-overflow")
-    assert place("overflow").removesuffix(" in misbehave") in record.message
+def test_ubsan_needs_neither_debug_information_nor_options(target, tmp_path_factory):
+    flags = ["-fsanitize=signed-integer-overflow", "-DVALFW_NO_SANITIZER_DEFAULTS"]
+    mine = target(build(tmp_path_factory.mktemp("ubsan"), "cc", *flags), "overflows")
+    for _ in range(2):
+        first, second = mine.run({"shape": [7]}).message.splitlines()
+        assert first.startswith("UndefinedBehaviorSanitizer: undefined-behavior: signed integer")
+        assert second.endswith(place("overflow").removesuffix(" in misbehave"))
 
 
 REPORT = """

@@ -179,6 +179,7 @@ __attribute__((weak)) void __asan_unpoison_memory_region(void const volatile *, 
 #define VALFW_UNPOISON_ NULL
 #endif
 
+/* Nothing depends on these: Clang's static runtime has weak ones of its own, which win. */
 #ifndef VALFW_NO_SANITIZER_DEFAULTS
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
@@ -187,7 +188,6 @@ __attribute__((weak, used, visibility("default"))) const char *__asan_default_op
     return "detect_leaks=0:handle_abort=1:handle_sigill=1:allocator_may_return_null=1:"
            "print_legend=0:color=never";
 }
-/* Unless it halts, UBSan reports each line once, and later cases would pass. */
 __attribute__((weak, used, visibility("default"))) const char *__ubsan_default_options(void) {
     return "halt_on_error=1:print_stacktrace=1:print_summary=1:report_error_type=1:color=never";
 }
@@ -432,14 +432,14 @@ static inline void valfw_validator(const char *op, valfw_function validator) {
     valfw_register_(op)->validator = validator;
 }
 
-#define VALFW_VERDICT_(name, verdict)                                             \
-    static inline void name(valfw_call *call, const char *why, ...) {             \
-        va_list arguments;                                                        \
-        if (call->shared->status != VALFW_DONE_) return; /* the first one stands */ \
-        call->shared->status = verdict;                                           \
-        va_start(arguments, why);                                                 \
+#define VALFW_VERDICT_(name, verdict)                                                   \
+    static inline void name(valfw_call *call, const char *why, ...) {                   \
+        va_list arguments;                                                              \
+        if (call->shared->status != VALFW_DONE_) return; /* the first one stands */     \
+        call->shared->status = verdict;                                                 \
+        va_start(arguments, why);                                                       \
         vsnprintf(call->shared->message, sizeof call->shared->message, why, arguments); \
-        va_end(arguments);                                                        \
+        va_end(arguments);                                                              \
     }
 VALFW_VERDICT_(valfw_refuse, VALFW_REFUSED_)
 VALFW_VERDICT_(valfw_skip, VALFW_SKIPPED_)
@@ -546,7 +546,7 @@ static inline void valfw_place_(valfw_call *call, valfw_region_ *region) {
         if (region->pages) munmap(region->pages - wall, region->page_bytes + 2 * wall);
         map = mmap(NULL, needed + 2 * wall, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
         if (map == MAP_FAILED)
-            valfw_abandon_(call, VALFW_SKIPPED_, "the target cannot map a tensor: ", strerror(errno));
+            valfw_abandon_(call, VALFW_SKIPPED_, "the target has too little memory", "");
         region->pages = (unsigned char *)map + wall;
         region->page_bytes = needed;
         valfw_protect_(call, region->pages, needed, 0);
@@ -715,9 +715,10 @@ static inline void valfw_answer_(valfw_call *call, valfw_buffer_ *request, valfw
     call->tensor_count = (int64_t)valfw_take_size_(request, VALFW_MOST_);
     for (i = 0; i < call->tensor_count; i++) valfw_take_tensor_(call, request, &call->tensors[i]);
     call->attribute_count = (int64_t)valfw_take_size_(request, VALFW_MOST_);
-    for (i = 0; i < call->attribute_count; i++) valfw_take_attribute_(request, &call->attributes[i]);
+    for (i = 0; i < call->attribute_count; i++)
+        valfw_take_attribute_(request, &call->attributes[i]);
     if (request->bad || !function || (kind != VALFW_RUN_ && kind != VALFW_VALIDATE_))
-        valfw_abandon_(call, VALFW_BROKEN_, "it cannot read the request, or has no such kernel", "");
+        valfw_abandon_(call, VALFW_BROKEN_, "the request is bad, or names no kernel", "");
 
     valfw_guard_(call, 1);
     nanoseconds = valfw_invoke_(call, function);
@@ -913,6 +914,13 @@ static inline void valfw_reply_for_worker_(valfw_supervisor_ *s, int status, int
     valfw_put_int_(&s->reply, 0);
 }
 
+static inline int valfw_holds_(const valfw_buffer_ *buffer, const char *text) {
+    size_t i, length = strlen(text);
+    for (i = 0; i + length <= buffer->size; i++)
+        if (!memcmp(buffer->bytes + i, text, length)) return 1;
+    return 0;
+}
+
 /* Has the request answered, but for what was printed. Returns 0 if the host has gone. */
 static inline int valfw_delegate_(valfw_supervisor_ *s) {
     const valfw_entry_ *entry = valfw_entry_for_(valfw_take_text_(&s->request));
@@ -933,6 +941,8 @@ static inline int valfw_delegate_(valfw_supervisor_ *s) {
         outcome = valfw_await_reply_(s, milliseconds);
     if (outcome == VALFW_ANSWERED_) {
         valfw_collect_prints_(s);
+        /* UBSan reports each line once in a process, so later cases would pass. */
+        if (valfw_holds_(&s->printed, " runtime error: ")) valfw_stop_worker_(s, 0);
         return 1;
     }
     status = valfw_stop_worker_(s, outcome == VALFW_DIED_ ? 1000 : 0);
@@ -997,7 +1007,8 @@ static inline int valfw_supervise_(valfw_supervisor_ *s) {
 static inline int valfw_serve(void) {
     static valfw_supervisor_ s;
     const struct rlimit no_cores = {0, 0}; /* crashes are expected here */
-    void *shared = mmap(NULL, sizeof *s.shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
+    const int rights = PROT_READ | PROT_WRITE;
+    void *shared = mmap(NULL, sizeof *s.shared, rights, MAP_SHARED | MAP_ANON, -1, 0);
     int nothing = open("/dev/null", O_RDONLY), status;
     fflush(NULL);
     /* The protocol gets descriptors of its own, which no printf or scanf can reach. */

@@ -21,7 +21,7 @@ from valfw.backends.remote import protocol, sanitizers
 from valfw.backends.remote.link import Link
 from valfw.backends.remote.protocol import Hello, Kind, Offer, Reply, Stage, Status
 from valfw.errors import Failed, LinkError, RegistrationError, Unavailable, Unsupported, suggest
-from valfw.model.failure import Death, Failure, Remark
+from valfw.model.failure import Death, Failure, Remark, Sanitized
 from valfw.model.signature import Signature
 from valfw.names import ERROR
 from valfw.operators.options import listed
@@ -201,8 +201,7 @@ class RemoteBackend(Backend):
             raise Failed(Failure(check, self._death(reply, regions), _ending(reply)))
         sys.stdout.write(reply.printed)  # where a Python kernel's own print would go
         if found:
-            places = [f" at {Path(frame.file).name}:{frame.line}" for frame in found.frames[:1]]
-            raise Failed(Failure("crash", found, "".join([found.kind, *places])))
+            raise Failed(Failure("crash", found, _cause(found)))
         if reply.status == Status.REFUSED:
             raise ValueError(reply.message)
         if reply.status == Status.SKIPPED:
@@ -234,6 +233,16 @@ def _ending(reply: Reply) -> str:
     if reply.status == Status.KILLED:
         return f"was killed by {reply.message or f'signal {reply.code}'}"
     return f"exited with status {reply.code}" if reply.status == Status.EXITED else ""
+
+
+def _cause(found: Sanitized) -> str:
+    """One kind and one place are one cause."""
+    if not found.frames:
+        return found.kind
+    frame = found.frames[0]
+    if not frame.line:
+        return f"{found.kind} in {frame.function or Path(frame.file).name}"
+    return f"{found.kind} at {Path(frame.file).name}:{frame.line}"
 
 
 def _unjudged(why: str) -> Failed:

@@ -19,10 +19,10 @@ _FRAME = re.compile(
     r"(?: \(BuildId: \w+\))?$",
     re.MULTILINE,
 )
-# The sanitizer's own memcpy, an intrinsic, or the standard library.
+# Of a function and its file: the sanitizer's own memcpy, an intrinsic, or the standard library.
 _LIBRARY = re.compile(
-    r"__interceptor_|__asan|__ubsan|libsanitizer|compiler-rt|lib(asan|ubsan|c|stdc\+\+)\.so"
-    r"|/usr/(lib|include)/|sysdeps/|\./(nptl|stdlib|assert)/|valfw\.h|^valfw_"
+    r"^__|^valfw_|libsanitizer|compiler-rt|lib(asan|ubsan|c|stdc\+\+)\.so"
+    r"|/usr/(lib|include)/|sysdeps/"
 )
 _RUNNER = re.compile(r"valfw_(invoke|answer|work|start_worker|delegate|supervise)_|valfw_serve")
 _NEAR = 16 << 10
