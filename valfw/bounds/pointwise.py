@@ -172,7 +172,10 @@ def _range(
     if name in ("divide", "reciprocal", "floor_divide"):
         result = opened(result, _crosses_zero(operands[-1]))
     elif name in ("power", "float_power"):
-        result = opened(result, _crosses_zero(operands[0]) & (operands[1].low < 0))
+        base, exponent = operands
+        result = opened(result, _crosses_zero(base) & (exponent.low < 0))
+        # A negative base takes its sign from the exponent's last bit.
+        result = opened(result, (base.low < 0) & (exponent.low < exponent.high) & ~np.isnan(value))
     elif name not in _MONOTONIC:
         # It may turn, or jump, between the ends.
         reach = result.radius()
