@@ -77,3 +77,34 @@ def rounding_the_squares(x, weight, out, **_):
 )
 def test_rms_norm_may_round_before_or_after_its_weight(attempt, dtype, kernel, status):
     assert attempt("rms_norm", kernel, {"shape": [33, 257], "dtype": dtype}).status == status
+
+
+def flash(rounding_scores):
+    def kernel(q, k, v, mask, out, **_):
+        scores = q.astype("f4") @ k.astype("f4").swapaxes(2, 3) / np.float32(q.shape[3]) ** 0.5
+        if rounding_scores:
+            scores = scores.astype(q.dtype).astype("f4")
+        powers = np.exp(scores - scores.max(-1, keepdims=True))
+        out[...] = powers.astype(v.dtype).astype("f4") @ v.astype("f4") / powers.sum(-1)[..., None]
+
+    return kernel
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+@pytest.mark.parametrize(("rounding_scores", "status"), [(False, "passed"), (True, "failed")])
+def test_attention_may_round_its_weights_before_it_divides(attempt, dtype, rounding_scores, status):
+    sizes = {"B": 2, "Hq": 3, "Hkv": 3, "Lq": 33, "Lk": 5, "D": 16, "Dv": 16}
+    case = sizes | {"dtype": dtype, "mask.present": False}
+    assert attempt("attention", flash(rounding_scores), case).status == status
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+def test_cross_entropy_may_store_its_rows_losses_before_their_mean(attempt, dtype):
+    def kernel(logits, target, out, *, ignore_index, **_):
+        rows, target = logits[target != ignore_index].astype("f4"), target[target != ignore_index]
+        losses = np.log(np.exp(rows).sum(1)) - rows[np.arange(len(rows)), target]
+        out[...] = losses.astype(logits.dtype).astype("f4").mean()
+
+    for classes in range(2, 12):
+        case = {"shape": [9, classes], "dtype": dtype}
+        assert attempt("cross_entropy", kernel, case).status == "passed"

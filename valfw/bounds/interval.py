@@ -201,6 +201,17 @@ def maybe_rounded(x: Interval, dtype: DType) -> Interval:
     return Interval(x.value, low, high, x.terms, x.mass)
 
 
+def rounded_at_any_scale(x: Interval, precision: Precision) -> Interval:
+    """A kernel may have rounded a multiple of it, so each end moves by the most that any does."""
+    value, low, high, *_ = x.floats()
+    ends = rounded(value, low, high, 0.5, precision)
+    # No number moves by more than its own size, so a weight of 0 stays 0.
+    step = precision.format.subnormal
+    low = np.where(np.abs(low) < step, low - np.abs(low), ends.low)
+    high = np.where(np.abs(high) < step, high + np.abs(high), ends.high)
+    return Interval(value, low, high)
+
+
 def converted(x: Interval, dtype: DType, precision: Precision) -> Interval:
     """`astype`, to anything but bool."""
     value = real(x.value.astype(dtype))

@@ -37,7 +37,7 @@ class Rules(ABC):
     def stored(self, x: Interval, dtype: DType) -> Interval:
         """A kernel may have rounded it to `dtype`."""
 
-    def marked(self, x: Interval, dtype: DType) -> Interval:
+    def marked(self, x: Interval, dtype: DType, rescaled: bool) -> Interval:
         """The same, for an intermediate value that the reference passes to `maybe_rounded`."""
         return self.stored(x, dtype)
 
@@ -83,7 +83,9 @@ class WorstCase(Rules):
     def stored(self, x: Interval, dtype: DType) -> Interval:
         return maybe_rounded(x, dtype)
 
-    def marked(self, x: Interval, dtype: DType) -> Interval:
+    def marked(self, x: Interval, dtype: DType, rescaled: bool) -> Interval:
+        if rescaled:
+            return _noted(x, interval.rounded_at_any_scale(x, self.precision.within(dtype)))
         return _noted(x, maybe_rounded(x, dtype))
 
     def apply(self, ufunc: Any, operands: Sequence[Interval], value: Any) -> Interval:

@@ -6,13 +6,14 @@ from valfw.bounds.notes import note_narrowing
 from valfw.bounds.numpy.tracked import Tracked
 
 
-def maybe_rounded(x: Any) -> Any:
+def maybe_rounded(x: Any, *, rescaled: bool = False) -> Any:
     """x, which a kernel may round to its tensors' 16-bit float dtype, even if it is strict.
 
     It changes no result, only the error that is allowed. Without such tensors it does nothing.
+    With `rescaled`, a kernel may round a multiple of x instead, and divide the factor out later.
     """
     if not isinstance(x, Tracked):
         note_narrowing(overflows=False)  # for a bound that is estimated
         return x
     dtype = x.rules.precision.sixteen
-    return x if dtype is None else Tracked(x.rules.marked(x.interval, dtype), x.rules)
+    return x if dtype is None else Tracked(x.rules.marked(x.interval, dtype, rescaled), x.rules)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from valfw import numbers, operator
+from valfw import maybe_rounded, numbers, operator
 from valfw.names import FLOATS
 from valfw.operators.values import Numbers
 
@@ -71,6 +71,14 @@ def _weights(scores: Any, bias: Any) -> Any:
     return powers / np.where(sees, np.sum(powers, axis=-1, keepdims=True), 1)
 
 
+def _mixed(weights: Any, v: Any) -> Any:
+    """Matrix units take both operands in one dtype, so flash kernels round the weights to v's.
+
+    They do so before they divide by the sum, and before they know the row's maximum.
+    """
+    return _product(maybe_rounded(weights, rescaled=True), v)
+
+
 def unspecified_rows(
     q: Any, k: Any, v: Any, mask: Any, *, scale: float | None, softcap: float | None, **band: Any
 ) -> Any:
@@ -80,6 +88,13 @@ def unspecified_rows(
     sees_nan = (np.isnan(scores) | np.isnan(bias)) & (bias != -np.inf) & ~hidden
     no_value = np.isnan(_weights(scores, bias))
     return no_value.any(axis=-1, keepdims=True) & ~sees_nan.any(axis=-1, keepdims=True)
+
+
+def _for_key_heads(gradients: Any, heads: int) -> Any:
+    """The sum over the query heads that share each key head. Kernels may store the terms first."""
+    batch, query_heads, keys, width = gradients.shape
+    terms = maybe_rounded(gradients, rescaled=True) if query_heads > heads else gradients
+    return np.sum(terms.reshape(batch, heads, query_heads // heads, keys, width), axis=2)
 
 
 def _backward(
@@ -96,15 +111,15 @@ def _backward(
     """As flash attention has it, with the sums of the softmax's rows taken from the output."""
     scores = _scores(q, k, scale, softcap)
     weights = _weights(scores, _bias(q, k, mask, **band))
-    delta = np.sum(grad_out * _product(weights, v), axis=-1, keepdims=True)
+    delta = np.sum(grad_out * maybe_rounded(_mixed(weights, v)), axis=-1, keepdims=True)
     grad_scores = weights * (_product(grad_out, v.mT) - delta)
     if softcap is not None:
         grad_scores = grad_scores * (1 - np.square(scores / softcap))
     # Kernels scale before the products or after them. This is the order that underflows most.
     before, after = min(_scale(q, scale), 1), max(_scale(q, scale), 1)
-    grad_scores, heads = grad_scores * before, k.shape[1]
-    grad_k = _by_key_head(grad_scores, heads).mT @ _by_key_head(q, heads)
-    grad_v = _by_key_head(weights, heads).mT @ _by_key_head(grad_out, heads)
+    grad_scores, heads = maybe_rounded(grad_scores * before, rescaled=True), k.shape[1]
+    grad_k = _for_key_heads(grad_scores.mT @ q, heads)
+    grad_v = _for_key_heads(maybe_rounded(weights).mT @ grad_out, heads)
     return _product(grad_scores, k) * after, grad_k * after, grad_v
 
 
@@ -157,4 +172,4 @@ def attention(
     One with a score of +inf, with none but -inf, or with a NaN that it does not see is unspecified.
     """
     scores = _scores(q, k, scale, softcap)
-    return _product(_weights(scores, _bias(q, k, mask, causal, align, window)), v)
+    return _mixed(_weights(scores, _bias(q, k, mask, causal, align, window)), v)

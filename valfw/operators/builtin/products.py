@@ -24,6 +24,7 @@ def _linear_backward(grad_out: Any, x: Any, weight: Any, bias: Any) -> tuple[Any
     shapes={"x": "... K", "weight": "N K", "bias": "N", "out": "... N"},
     dtypes={"x": FLOATS, "weight": "x", "bias": "x", "out": "x"},
     values={"x": _FACTOR, "weight": _FACTOR, "bias": _FACTOR},
+    biases={"bias": ["x", "weight"]},
     backward=_linear_backward,
 )
 def linear(x: Any, weight: Any, bias: Any = None) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from valfw import TensorInfo, indices, numbers, operator
+from valfw import TensorInfo, indices, maybe_rounded, numbers, operator
 from valfw.names import FLOATS
 from valfw.operators.builtin.activations import gelu, gelu_tanh, sigmoid, silu
 from valfw.operators.builtin.elementwise import erf
@@ -133,8 +133,9 @@ def _loss_backward(
     reduction: Reduction,
 ) -> Any:
     counted, classes = target != ignore_index, logits.shape[1]
-    grad_losses = grad_out / np.sum(counted) if reduction == "mean" else grad_out
-    grad_logits = np.exp(logits - _logsumexp(logits)[:, None])
+    grad_losses = maybe_rounded(grad_out / np.sum(counted)) if reduction == "mean" else grad_out
+    # A kernel may keep the log_softmax of its forward pass.
+    grad_logits = np.exp(maybe_rounded(logits - _logsumexp(logits)[:, None]))
     if label_smoothing:
         grad_logits = grad_logits - label_smoothing / classes
     is_target = np.arange(classes) == target[:, None]
@@ -185,4 +186,6 @@ def cross_entropy(
     losses = np.where(counted, losses, 0)
     if reduction == "none":
         return losses
+    # Most kernels store the rows' losses, and reduce them in a second pass.
+    losses = maybe_rounded(losses)
     return np.sum(losses) / np.sum(counted) if reduction == "mean" else np.sum(losses)
