@@ -25,9 +25,9 @@ def attention(
     softcap: None,
 ) -> Tensor:
     if causal and align == "bottom_right":
-        from torch.nn.attention.bias import causal_lower_right  # slow to import
-
-        mask, causal = causal_lower_right(q.shape[2], k.shape[2]), False
+        # is_causal is top left. This is the mask for which causal_lower_right stands.
+        queries, keys = q.shape[2], k.shape[2]
+        mask, causal = q.new_ones(queries, keys, dtype=torch.bool).tril(keys - queries), False
     return functional.scaled_dot_product_attention(
         q, k, v, mask, is_causal=causal, scale=scale, enable_gqa=True
     )
