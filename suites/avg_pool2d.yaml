@@ -28,3 +28,12 @@ tests:
       Attributes: {mode: nightly, dataset: {combine: [pooling.attributes, {ceil_mode: [false, true], count_include_pad: [true, false]}]}}
       Crossed: {mode: nightly, dataset: {combine: [pooling.crossed, {ceil_mode: true, count_include_pad: [true, false]}]}}
       Models: {mode: nightly, dataset: {combine: [model_layers.avg_pool2d, {dtype: [f16, qi8]}]}}
+  Quantised:
+    tests:
+      Validate: {fixture: validate, dataset: quantised.pooling_validity}
+      RunSmall:
+        dataset:
+          combine:
+            - quantised.pooling_scales
+            - quantised.pooling_windows
+            - {shape: [[2, 3, 13, 27]], layout: [NCHW, NHWC], count_include_pad: false}

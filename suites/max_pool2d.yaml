@@ -27,3 +27,12 @@ tests:
         description: What overhangs the image never wins, even where every pixel is negative.
         dataset: {combine: [pooling.ceil_mode, {dtype: [f32, i8, qi8], fill: negative}]}
       Models: {mode: nightly, dataset: {combine: [model_layers.max_pool2d, {dtype: [f16, qu8]}]}}
+  Quantised:
+    tests:
+      Validate: {fixture: validate, dataset: quantised.pooling_validity}
+      RunSmall:
+        dataset:
+          combine:
+            - quantised.pooling_scales
+            - quantised.pooling_windows
+            - {shape: [[2, 3, 13, 27]], layout: [NCHW, NHWC]}

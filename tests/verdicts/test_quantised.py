@@ -89,6 +89,20 @@ def test_a_slip_fails_and_is_named(attempt, kernel, dtype, said):
     assert said in attempt("add", kernel, row | SCALES).message
 
 
+@pytest.mark.parametrize("fill", ["zeros", "ties", "integers", "negative"])
+def test_named_fills_count_from_the_zero_point(attempt, fill):
+    seen = []
+
+    def kernel(a, b, out, *, quant):
+        seen.append(a.astype(int) - 20)
+        in_float32(a, b, out, quant=quant)
+
+    assert (
+        attempt("add", kernel, SHAPE | SCALES | {"dtype": "qu8", "fill": fill}).status == "passed"
+    )
+    assert (seen[0] < 0).all() if fill == "negative" else np.abs(seen[0]).max() <= 4
+
+
 def test_rounding_twice_passes_only_when_it_is_declared(attempt):
     row = {"shape": [256], "dtype": "qu8", "fill": "exhaustive"}
     row |= {"x.quant": {"scale": 0.031, "zero_point": 7}, "out.quant": {"scale": 0.1}}

@@ -81,10 +81,9 @@ class Values(ABC):
         domain = self.domain(request.binding)
         if request.limits:
             domain = domain.within(*request.limits)
-        if request.info.quant:
-            domain = domain.of_integers(request.info.quant, request.info.dtype)
         position = request.binding.signature.inputs.index(request.name)
-        return fills.generate(fill, request.info, domain, request.rng, position, request.draw)
+        generate = fills.generate_quantised if request.info.quant else fills.generate
+        return generate(fill, request.info, domain, request.rng, position, request.draw)
 
 
 @dataclass(frozen=True)

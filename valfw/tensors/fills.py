@@ -25,6 +25,7 @@ from valfw.tensors.integer_fills import IntegerFills
 
 # Their arguments are the values themselves.
 _LISTING = ("values", "choice", "special", "runs")
+_WHOLE_RANGE = ("uniform", "exhaustive")
 
 
 def generate(
@@ -60,6 +61,20 @@ def generate(
         matrix = confined(matrix, domain)
     data = matrix.reshape([info.shape[axis] for axis in order])
     return data if order == sorted(order) else data.transpose(np.argsort(order)).copy()
+
+
+def generate_quantised(
+    fill: Any, info: TensorInfo, domain: Domain, rng: np.random.Generator, position: int, draw: int
+) -> Array:
+    """`domain` is that of the numbers. A named fill counts steps from the zero point."""
+    assert info.quant
+    domain = domain.of_integers(info.quant, info.dtype)
+    zero = info.quant.zero_point
+    if not domain.limits or not isinstance(fill, str) or fill in _WHOLE_RANGE or np.ndim(zero):
+        return generate(fill, info, domain, rng, position, draw)
+    in_steps = replace(domain, limits=(domain.limits[0] - zero, domain.limits[1] - zero))
+    steps = generate(fill, TensorInfo(info.shape, "i32"), in_steps, rng, position, draw)
+    return np.asarray(steps + zero).astype(info.dtype)
 
 
 def _given(values: list[Any], dtype: DType) -> Array:
