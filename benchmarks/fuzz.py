@@ -68,11 +68,12 @@ class Trial(NamedTuple):
 
 
 def families() -> dict[str, list[Subject]]:
-    gated, drifting = narrow_faults.GATED.items(), narrow_faults.DRIFTING.items()
+    gated, drifting = list(narrow_faults.GATED.items()), narrow_faults.DRIFTING.items()
     return {
         "python": [Subject(n, f.operator, partial(narrow_faults.gated, f)) for n, f in gated],
         "compiled": [
-            Subject(n, f.operator, partial(narrow_faults.gated, f, compiled=True)) for n, f in gated
+            Subject(n, f.operator, partial(narrow_faults.gated, f, compiled=True))
+            for n, f in gated[::2]
         ],
         "drifting": [
             Subject(n, f.operator, partial(narrow_faults.drifting, f)) for n, f in drifting
@@ -112,8 +113,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--families", nargs="+", choices=subjects, default=[*subjects])
     parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=[*SEARCHES])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
-    parser.add_argument("--cases", type=int, default=1000, help="after which a trial gives up")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--cases", type=int, default=800, help="after which a trial gives up")
     arguments = parser.parse_args()
 
     rows = []

@@ -84,23 +84,28 @@ class Drawer:
         self, row: Row, steps: list[Callable[[Row], Row | None]], band: Band
     ) -> Drawn | None:
         """A step that finds no valid row is left out."""
+        columns = self._columns
         try:
+            if is_rigid := self._vocabulary.is_rigid(row):
+                steps = [columns.retyped, partial(columns.varied, exact=False)]
             for step in steps:
                 row = step(row) or row
-            return self._finished(row, band)
+            repaired = row if is_rigid else self._space.repaired(row, ())
+            if repaired is None or self._space.broken(repaired) != []:
+                return None
+            return self._finished(repaired, band)
         except BadRow:
             return None
 
     def _finished(self, row: Row, band: Band) -> Drawn | None:
-        repaired = self._space.repaired(row, ())
-        if repaired is None or (cost := self._cost(repaired)) > band.limit:
+        if (cost := self._cost(row)) > band.limit:
             return None
         is_known = self._signature.builtin or cost <= _UNMEASURED
-        if not is_known and not self._measured.affordable(repaired):
+        if not is_known and not self._measured.affordable(row):
             return None
-        if cost + sizes.far_cost(self._space.bind(repaired)) > band.limit:
-            repaired = {column: value for column, value in repaired.items() if value != "far"}
-        row = self._columns.fitted(repaired)
+        if cost + sizes.far_cost(self._space.bind(row)) > band.limit:
+            row = {column: value for column, value in row.items() if value != "far"}
+        row = self._columns.fitted(row)
         binding = self._space.bind(row)
         if self._space.broken(row) != [] or not takes(self._kernel, binding, self._infer):
             return None

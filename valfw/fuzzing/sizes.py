@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import combinations, product, zip_longest
 from typing import NamedTuple
 
 from valfw.fuzzing.dice import Dice
 from valfw.model.binding import Binding
 from valfw.model.patterns import Shape
 from valfw.model.resizing import axes_of, lengths
+from valfw.names import INTEGERS
 
 # Costs are in elements. Any case takes about as long as so many of them.
 OVERHEAD = 6000
@@ -16,6 +17,8 @@ OVERHEAD = 6000
 _PRODUCTS_AN_ELEMENT = 32
 # Each slice of a tensor in the form `far` has pages of its own.
 _FAR_SLICE, _MOST_FAR_SLICES = 300, 1024
+# A reference loops over segments, such as the sequences of a packed batch.
+_SEGMENT = 2000
 _SHORT = (1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12, 16, 17)
 
 
@@ -66,6 +69,7 @@ def near(dice: Dice, n: int) -> int:
 def cost(binding: Binding, output_shapes: list[Shape]) -> int:
     """The elements of the tensors, and of what lies between inputs and outputs."""
     elements = sum(map(_extent, [*binding.shapes.values(), *output_shapes]))
+    elements += _gathered(binding) + _padded(binding) + _SEGMENT * _segments(binding)
     taps = _taps(binding)
     if not taps:
         return elements + _products(binding)
@@ -85,6 +89,35 @@ def far_cost(binding: Binding) -> int:
 def _extent(shape: Iterable[int]) -> int:
     """The other axes of an empty tensor still cost: a sum along it has that many zeros."""
     return math.prod(max(n, 1) for n in shape)
+
+
+def _gathered(binding: Binding) -> int:
+    """Each index is taken to fetch a slice of an input with which it shares no axis."""
+    specs, most = binding.signature.specs, 0
+    indices = [n for n in binding.inputs if not specs[n].varied and binding.dtype(n) in INTEGERS]
+    for index, table in product(indices, binding.inputs):
+        axes, shape = axes_of(binding, table), binding.shapes[table]
+        if axes and shape and set(axes).isdisjoint(axes_of(binding, index)):
+            slices = shape[0] if axes[0].place is None else max(shape)
+            most = max(most, _extent(binding.shapes[index]) * _extent(shape) // max(slices, 1))
+    return most
+
+
+def _segments(binding: Binding) -> int:
+    """Their offsets have a shape such as `B+1`."""
+    patterns = {name: binding.signature.specs[name].shape for name in binding.inputs}
+    offsets = [n for n, p in patterns.items() if p and p.terms and p.terms[-1].text.endswith("+1")]
+    return max((binding.shapes[name][-1] - 1 for name in offsets), default=0)
+
+
+def _padded(binding: Binding) -> int:
+    """A list such as the size of a block may have the last axes of an input padded out to it."""
+    most = 0
+    for value, shape in product(binding.attributes.values(), binding.shapes.values()):
+        if isinstance(value, list) and all(type(n) is int for n in value):
+            pairs = zip_longest(reversed(shape), reversed(value[: len(shape)]), fillvalue=0)
+            most = max(most, _extent(map(max, pairs)) - _extent(shape))
+    return most
 
 
 def _taps(binding: Binding) -> int:

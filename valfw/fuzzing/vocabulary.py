@@ -14,7 +14,7 @@ from valfw.generation.start import start_rows
 from valfw.model.binding import Binding
 from valfw.model.case import Row
 from valfw.model.signature import Attribute
-from valfw.names import FLOATS
+from valfw.names import FLOATS, INTEGERS
 from valfw.syntax.values import kind_of
 
 
@@ -22,7 +22,8 @@ class Vocabulary:
     def __init__(self, target: Target, space: Space, seed: int) -> None:
         """Raises BadRow if there is no row to start at."""
         self._signature, self._kernel = target.signature, target.capabilities
-        signature, written = target.signature, target.written_rows(seed)
+        signature = target.signature
+        written = [[*map(self._unpinned, rows)] for rows in target.written_rows(seed)]
         self._written = [row for rows in written for row in rows]
         # Of a user's operator, a written suite may be all that says which rows are valid.
         self._generates = signature.builtin or target.model.generated
@@ -72,6 +73,34 @@ class Vocabulary:
         found += [row[name] for row in self._written if name in row]
         return list({repr(value): value for value in found}.values())
 
+    def _unpinned(self, row: Row) -> Row:
+        """Without the values that hold at one size alone, where the operator can draw others."""
+        specs, builtin = self._signature.specs, self._signature.builtin
+        tensors = [name for name in self._sized_fills(row) if builtin or not specs[name].varied]
+        columns = {f"{name}.fill" for name in tensors}
+        if builtin and _lists_values(row.get("fill")):
+            columns.add("fill")
+        return {column: value for column, value in row.items() if column not in columns}
+
+    def _sized_fills(self, row: Row) -> list[str]:
+        """The inputs that are written out, or hold numbers that may be indices."""
+        if not any(isinstance(value, dict) or c.endswith(".fill") for c, value in row.items()):
+            return []
+        binding, specs = Binding(self._signature, row), self._signature.specs
+
+        def is_sized(name: str) -> bool:
+            fill, holds_integers = binding.fill(name), binding.dtype(name) in INTEGERS
+            if not specs[name].varied:
+                return f"{name}.fill" in row and (holds_integers or _lists_values(fill))
+            may_index = holds_integers and not self._signature.builtin and len(binding.inputs) > 1
+            return _lists_values(fill) or (may_index and isinstance(fill, dict))
+
+        return [name for name in binding.inputs if is_sized(name)]
+
+    def is_rigid(self, row: Row) -> bool:
+        """Whether its values might not be valid with other sizes or attributes."""
+        return bool(self._sized_fills(row))
+
     def is_pinned(self, column: str, value: Any) -> bool:
         """Whether the author of a row chose this fill, since others might not be valid."""
         if kind_of(column) != "fill":
@@ -79,6 +108,10 @@ class Vocabulary:
         if isinstance(value, dict):
             return True
         return column != "fill" and any(row.get(column) == value for row in self._written)
+
+
+def _lists_values(fill: Any) -> bool:
+    return isinstance(fill, dict) and "values" in fill
 
 
 def _as_read(value: Any, attribute: Attribute) -> Any:
