@@ -42,7 +42,7 @@ cross_entropy:
 
 linear:
   table:
-    - {x.shape: [1, 4096], N: 4096, bias.present: false, note: Llama 3 queries in decoding}
+    - {x.shape: [1, 4096], N: 1024, bias.present: false, note: Llama 3 keys in decoding}
     - {x.shape: [1, 128, 4096], N: 1024, bias.present: false, note: Llama 3 keys}
     - {x.shape: [512, 4096], N: 8, bias.present: false, note: Mixtral router}
     - {x.shape: [32, 2048], N: 1000, note: ResNet-50 classifier}

@@ -152,6 +152,7 @@ def _spread(
         ],
     },
     infer=_spread,
+    biases={"bias": ["x", "weight"]},
 )
 def conv_transpose2d(
     x: Any,
