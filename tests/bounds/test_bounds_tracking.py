@@ -169,7 +169,7 @@ def test_a_pole_inside_the_range_leaves_the_element_open(step):
 
 def test_a_negative_base_may_lose_its_sign_with_a_rounded_exponent():
     _, low, high = derived(lambda x, y: x ** (y - 1), [-1.0], [2.0**40])
-    assert low <= -1 and high >= 1
+    assert (low, high) == (-np.inf, np.inf)
 
 
 def test_overflow_and_underflow_of_the_working_type_are_allowed():
