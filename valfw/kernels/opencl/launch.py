@@ -12,9 +12,9 @@ from valfw.kernels.opencl.arguments import dtype_code, working
 GROUP = 64
 
 _MACROS = {
-    np.float32: {"SINGLE": "", "WORK": "float"},
-    np.float64: {"DOUBLE": "", "WORK": "double"},
-    np.int64: {"INTEGER": "", "WORK": "long"},
+    np.float32: {"SINGLE": "", "WORK": "float", "WORK_DTYPE": "F32"},
+    np.float64: {"DOUBLE": "", "WORK": "double", "WORK_DTYPE": "F64"},
+    np.int64: {"INTEGER": "", "WORK": "long", "WORK_DTYPE": "I64"},
 }
 
 backend = OpenCLBackend("opencl")

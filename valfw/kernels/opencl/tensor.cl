@@ -1,7 +1,7 @@
 // Tensors, for all kernels. Offsets and strides count elements.
 //
 // A tensor's dtype is a run-time value, so there is a program for each compute dtype only. The host
-// defines that as WORK, and one of SINGLE, DOUBLE and INTEGER.
+// defines that as WORK, its code as WORK_DTYPE, and one of SINGLE, DOUBLE and INTEGER.
 
 #define GROUP 64
 #define MAX_RANK 8
@@ -26,11 +26,8 @@ enum { F32, F64, F16, BF16, I8, U8, I16, U16, I32, U32, I64, U64 };
 #define LOAD(name, offset) load(name, name##_dtype, name##_at + (offset))
 #define STORE(name, offset, value) store(name, name##_dtype, name##_at + (offset), value)
 
-SUBROUTINE WORK load(__global const void *data, int dtype, long i) {
+SUBROUTINE WORK load_converted(__global const void *data, int dtype, long i) {
     switch (dtype) {
-#ifdef DOUBLE
-    case F64: return ((__global const double *)data)[i];
-#endif
 #ifndef INTEGER
     case F32: return ((__global const float *)data)[i];
     // This needs no cl_khr_fp16, which most devices lack.
@@ -50,7 +47,7 @@ SUBROUTINE WORK load(__global const void *data, int dtype, long i) {
 #ifdef INTEGER
 
 // Integers wrap.
-SUBROUTINE void store(__global void *data, int dtype, long i, WORK value) {
+SUBROUTINE void store_converted(__global void *data, int dtype, long i, WORK value) {
     if (dtype <= U8) ((__global uchar *)data)[i] = value;
     else if (dtype <= U16) ((__global ushort *)data)[i] = value;
     else if (dtype <= U32) ((__global uint *)data)[i] = value;
@@ -77,11 +74,8 @@ ushort to_bfloat16(float value) {
 }
 
 // Everything is rounded to nearest, and integers saturate.
-SUBROUTINE void store(__global void *data, int dtype, long i, WORK value) {
+SUBROUTINE void store_converted(__global void *data, int dtype, long i, WORK value) {
     switch (dtype) {
-#ifdef DOUBLE
-    case F64: ((__global double *)data)[i] = value; break;
-#endif
     case F32: ((__global float *)data)[i] = value; break;
     case F16: vstore_half_rte(round_to_odd(value), i, (__global half *)data); break;
     case BF16: ((__global ushort *)data)[i] = to_bfloat16(round_to_odd(value)); break;
@@ -102,6 +96,16 @@ float divide(float a, float b, float reciprocal) {
 
 #endif
 
+// A tensor of the compute dtype needs no call.
+WORK load(__global const void *data, int dtype, long i) {
+    return dtype == WORK_DTYPE ? ((__global const WORK *)data)[i] : load_converted(data, dtype, i);
+}
+
+void store(__global void *data, int dtype, long i, WORK value) {
+    if (dtype == WORK_DTYPE) ((__global WORK *)data)[i] = value;
+    else store_converted(data, dtype, i, value);
+}
+
 // Innermost first.
 typedef struct {
     long rank;
@@ -110,8 +114,7 @@ typedef struct {
     } axis[MAX_RANK];
 } Axes;
 
-// The offset of the element with a flat index.
-SUBROUTINE long locate(const Axes *axes, long index) {
+SUBROUTINE long locate_by_division(const Axes *axes, long index) {
     long offset = 0, last = axes->rank - 1;
     for (long i = 0; i < last; i++) {
         long rest = index / axes->axis[i].size;
@@ -119,6 +122,11 @@ SUBROUTINE long locate(const Axes *axes, long index) {
         index = rest;
     }
     return offset + index * axes->axis[last].stride;
+}
+
+// The offset of the element with a flat index.
+long locate(const Axes *axes, long index) {
+    return axes->rank == 1 ? index * axes->axis[0].stride : locate_by_division(axes, index);
 }
 
 // Of a tensor of rank 4. A plane is an image's channel, or a head in attention.
