@@ -142,7 +142,7 @@
   check: exception
   reason: It refuses every empty axis.
 
-- operator: conv2d
+- operator: [conv2d, linear]
   where: dtype == "qu8" and weight.dtype == "qi8"
   check: values
   reason: >
