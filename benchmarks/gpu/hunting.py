@@ -30,6 +30,8 @@ liger = valfw.TorchBackend("liger")
 for work, shapes in SHAPES.items():
     # They are operators as a user would write them, with PyTorch references.
     options = {"shapes": shapes, **WORKS[work].options}
+    if work == "rope":
+        options["outputs"] = ["out0", "out1"]
     valfw.operator(f"llama_{work}", framework="torch", **options)(WORKS[work].reference)
     liger.function(
         f"llama_{work}",

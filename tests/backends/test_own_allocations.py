@@ -86,3 +86,15 @@ def test_an_unwritten_element_is_named_so():
 )
 def test_a_guarded_tensor_can_still_grow(kernel):
     check(kernel)
+
+
+def test_a_kernel_may_construct_a_subclass_of_tensor(attempt):
+    class Marked(torch.Tensor):
+        pass
+
+    def kernel(x):
+        Marked(3)
+        return -x
+
+    backend = valfw.TorchBackend("mine", device="cpu")
+    assert attempt("neg", kernel, {"shape": [9]}, backend=backend, returns=True).status == "passed"

@@ -50,7 +50,8 @@ class Suites:
         for path, wanted in self._plan.select(arguments).wanted.items():
             # Planted kernels offer all gradients, which would bring each one's suite along.
             is_gradient = path.parent == GENERATED and path.stem.endswith(GRADIENT_SUFFIX)
-            if is_gradient and not any(path.stem in argument for argument in arguments):
+            is_named = path.stem in found or any(path.stem in argument for argument in arguments)
+            if is_gradient and not is_named:
                 continue
             for test, _ in self._plan.suite(path, wanted):
                 tests = found.setdefault(test.signature.name, Tests([], []))

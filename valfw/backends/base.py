@@ -186,3 +186,7 @@ class Backend:
     def _allocations(self, pattern: int) -> Allocations | None:
         """Guards what a kernel allocates during one call, if the backend can see that."""
         return None
+
+    def _hindered(self, error: BaseException | None) -> bool:
+        """Whether a kernel's exception came only from the guarding of its allocations."""
+        return False

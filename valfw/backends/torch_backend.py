@@ -191,3 +191,7 @@ class TorchBackend(Backend):
         from valfw.backends.torch_allocations import GuardedAllocations
 
         return GuardedAllocations(self.device, pattern)
+
+    def _hindered(self, error: BaseException | None) -> bool:
+        # torch cannot construct a subclass of Tensor while a dispatch mode is active.
+        return isinstance(error, RuntimeError) and "Creating a new Tensor subclass" in str(error)

@@ -57,9 +57,13 @@ def on_side_stream(call: Call, buffers: Sequence[Tensor]) -> Any:
 def from_graph(call: Call, buffers: Sequence[Tensor]) -> Any:
     """It is captured while the tensors hold zeros, and replayed on their data."""
     data, graph = _withheld(buffers), torch.cuda.CUDAGraph()
-    # The outer context puts the stream back when a capture fails.
-    with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph):
-        result = call()
+    try:
+        # The outer context puts the stream back when a capture fails.
+        with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph):
+            result = call()
+    except RuntimeError as error:
+        # Ending a capture that has failed fails too, and would hide the kernel's own line.
+        raise (error.__context__ or error) from None
     torch.cuda.synchronize()
     _copy(buffers, data)
     graph.replay()

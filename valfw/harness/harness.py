@@ -50,6 +50,7 @@ class Harness:
         self.returns = self.kernel.capabilities.returns
         # Whether the kernel's last call returned an array.
         self.gave_result = False
+        self._watches_allocations = True
         self._logical = description.inputs | outputs
         self._infos = description.physical(self._logical)
         context.watch.allow_for(sum(info.size for info in self._infos.values()))
@@ -106,6 +107,17 @@ class Harness:
         manner: Manner | None = None,
     ) -> Tensors:
         """Run once, or raise Failed. Arrays are in NCHW order; results last until the next call."""
+        try:
+            return self._call(inputs, patterns, fenced, manner)
+        except Failed as error:
+            if not self._watches_allocations or not self.backend._hindered(error.__cause__):
+                raise
+        self._watches_allocations = False
+        return self._call(inputs, patterns, fenced, manner)
+
+    def _call(
+        self, inputs: Tensors, patterns: Patterns, fenced: bool, manner: Manner | None
+    ) -> Tensors:
         data = {name: self.description.to_physical(name, a) for name, a in inputs.items()}
         for name, tensor in self._distinct.items():
             tensor.reset(patterns.inputs if name in data else patterns.outputs, data.get(name))
@@ -202,7 +214,8 @@ class Harness:
 
         self.context.call(send)
         arguments = {name: self._arguments[t] for name, t in self._tensors.items()}
-        allocations = None if manner else backend._allocations(pattern)
+        is_watched = self._watches_allocations and not manner
+        allocations = backend._allocations(pattern) if is_watched else None
         buffers = [*self._buffers.values()]
         launch = partial(self._launcher.launch, arguments, allocations, manner, buffers)
         returned = self._invoke(launch)
