@@ -6,6 +6,7 @@ from valfw.generation.rows import Rows
 from valfw.model.case import Row
 
 _PART = 2**24
+_HALVES = ("f16", "bf16")
 
 
 def huge_rows(rows: Rows, retyped: Sequence[Row]) -> list[Row | None]:
@@ -17,7 +18,9 @@ def huge_rows(rows: Rows, retyped: Sequence[Row]) -> list[Row | None]:
     is_matrix = len(rows.space.bind(matrix).shapes[rows.signature.lead]) == 2
     block = rows.shaped(matrix, 67, 1024) if is_matrix else rows.wide()
     block = block or rows.wide() or rows.plain
-    halves = [columns for columns in retyped if columns.get("dtype") in ("f16", "bf16")]
+    if block.get("dtype") in _HALVES:
+        return [block]
+    halves = [columns for columns in retyped if columns.get("dtype") in _HALVES]
     untyped = {column: value for column, value in block.items() if not column.endswith("dtype")}
     return [block, *(untyped | columns for columns in halves[:1])]
 
