@@ -12,7 +12,7 @@
   check: values
   reason: oneDNN gives NaN for gelu([inf, inf]).
 
-- operator: softmax
+- operator: [softmax, softmax.grad]
   where: dtype in ["f16", "bf16"] and axis % len(shape) != len(shape) - 1
   check: values
   reason: >
