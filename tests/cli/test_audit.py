@@ -4,7 +4,11 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+from valfw.audit.narrow import with_narrow_sums
+from valfw.operators.registry import find_operator
 
 OPERATORS = """
 import numpy as np
@@ -165,3 +169,11 @@ def test_a_gradient_is_audited_though_one_of_its_outputs_is_absent(tmp_path):
     done = audit_suite(tmp_path, f"{{operator: rms_norm.grad, tests: {tests}}}")
     assert "strides of grad_x ignored" in faults(done, "caught"), done.stderr
     assert "strides of grad_weight ignored" not in faults(done, "caught")
+
+
+def test_a_narrow_accumulator_is_planted_in_a_sum_of_padded_windows():
+    x = np.full((1, 1, 4, 4), 1 / 3)
+    geometry = {"window": (4, 4), "stride": (1, 1), "padding": (0, 0), "ceil_mode": False}
+    attributes = {**geometry, "count_include_pad": True}
+    results = with_narrow_sums(find_operator("avg_pool2d"), {"x": x}, attributes, digits=8)
+    assert 1e-4 < abs(results["out"].item() - 1 / 3) < 1e-2

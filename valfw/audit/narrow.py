@@ -51,6 +51,12 @@ def with_narrow_sums(
                 result = accumulate(x.shape[-1], lambda part: x[..., part] @ y[..., part, :])
             return np.asarray(result).view(Narrow)
 
+        def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+            """Functions such as `pad` and `where` would hand on a plain array."""
+            result = super().__array_function__(function, types, args, kwargs)
+            is_data = isinstance(result, np.ndarray) and result.dtype == np.float64
+            return result.view(Narrow) if is_data else result
+
     def narrow(array: Array) -> Array:
         return widened(array).view(Narrow) if is_float(array.dtype) else array.copy()
 
