@@ -25,6 +25,10 @@ tests:
       WholeImage:
         description: A sum that 16 bits cannot hold.
         dataset: {shape: [[1, 9, 33, 35]], window: [[33, 35]], stride: [[1, 1]], dtype: [f16, bf16, f32, qu8], fill: positive}
+      Saturation:
+        description: With a finer scale than the input's, results reach both ends of their dtype.
+        dataset:
+          combine: [pooling.paths, {dtype: [qu8, qi8], out.quant: {scale: 0.001, zero_point: 3}}]
       Attributes: {mode: nightly, dataset: {combine: [pooling.attributes, {ceil_mode: [false, true], count_include_pad: [true, false]}]}}
       Crossed: {mode: nightly, dataset: {combine: [pooling.crossed, {ceil_mode: true, count_include_pad: [true, false]}]}}
       Models: {mode: nightly, dataset: {combine: [model_layers.avg_pool2d, {dtype: [f16, qi8]}]}}

@@ -1,5 +1,6 @@
 """Operators that sample images."""
 
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,7 @@ from valfw.kernels.numpy.slabs import slabs, widen
 from valfw.kernels.numpy.windows import Pair, channels_first
 from valfw.tensors.dtypes import Array, DType
 
-_NEAREST = {
+_NEAREST: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda position: np.ceil(position - 0.5),
     "round_prefer_ceil": lambda position: np.floor(position + 0.5),
     "floor": np.floor,
@@ -25,7 +26,8 @@ def _sources(old: int, new: int, coordinates: str, dtype: DType) -> Array:
         sources = (pixels + 0.5) * (old / new) - 0.5
     else:
         sources = pixels * (old / new)
-    return np.clip(sources, 0, old - 1)
+    inside: Array = np.clip(sources, 0, old - 1)
+    return inside
 
 
 def resize(
