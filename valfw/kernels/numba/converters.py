@@ -30,12 +30,13 @@ def _pointer_typing(context: Any, address: Any, scalar: Any) -> Any:
 
 def _call_typing(context: Any, address: Any, arguments: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = cgutils.unpack_tuple(builder, args[1])
+        values = cgutils.unpack_tuple(builder, args[1])  # type: ignore[no-untyped-call]
         prototype = ir.FunctionType(ir.VoidType(), [value.type for value in values])
         builder.call(builder.inttoptr(args[0], prototype.as_pointer()), values)
         return context.get_dummy_value()
 
-    return types.void(types.int64, types.UniTuple(types.int64, 5)), emit
+    five = types.UniTuple(types.int64, 5)  # type: ignore[no-untyped-call]
+    return types.void(types.int64, five), emit
 
 
 _pointer: Any = intrinsic(_pointer_typing)

@@ -89,7 +89,7 @@ CODES = {name: code for code, name in enumerate(_FOR_FLOATS)}
 
 def _call(context: Any, builder: Any, function: Any, signature: Any, args: list[Any]) -> Any:
     """Emit a call of a Python function, in which a division by zero raises nothing."""
-    flags = compiler.Flags()
+    flags: Any = compiler.Flags()  # type: ignore[no-untyped-call]
     flags.error_model = "numpy"
     callee = context.compile_subroutine(builder, function, signature, flags=flags)
     return context.call_internal(builder, callee.fndesc, signature, args)
