@@ -69,6 +69,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'valfw' has no attribute {name!r}")
+    if _HOMES[name] not in ("errors", "datasets.api"):
+        import_module("valfw.errors").refuse_windows()
     return getattr(import_module(f"valfw.{_HOMES[name]}"), name)
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable
@@ -169,3 +170,11 @@ def suggest(name: object, choices: Iterable[str]) -> str:
     if not shown:
         return ""
     return f"; expected one of {', '.join(shown[:24])}{', ...' if shown[24:] else ''}"
+
+
+def refuse_windows() -> None:
+    """valfw needs protected pages, signals and process groups."""
+    if sys.platform == "win32":
+        raise UsageError(
+            "valfw does not run on Windows itself; use WSL, which `wsl --install` adds"
+        )

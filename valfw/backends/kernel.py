@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, TypedDict, cast
 
+from msgspec.structs import replace
+
 from valfw.errors import suggest
 from valfw.model.catalog import Capabilities
 from valfw.model.declared import Declared
@@ -43,6 +45,7 @@ class Options(TypedDict, total=False):
     finite_only: bool
     domain: Mapping[str, tuple[float, float]]
     grad: bool
+    constants: Iterable[str]
     configs: Iterable[Any]
     default_stream: bool
     capturable: bool
@@ -66,6 +69,8 @@ class Kernel:
     tolerance: dict[str, Allowance]
     declared: Declared
     deterministic: bool
+    # The inputs whose values its first stage gets.
+    constants: tuple[str, ...] = ()
     # It gets one of these as `config`: the first, unless all are being checked.
     configs: tuple[Any, ...] = ()
     # It is only ever called on the default stream.
@@ -90,7 +95,8 @@ def declare(
     tensors = signature.inputs if returns else signature.tensors
     configs = _configs(signature, options)
     _require_fit("it", code, tensors, [*keywords, "config"] if configs else keywords)
-    if inspect.isclass(code) and not returns:
+    two_stage = inspect.isclass(code) and not returns
+    if two_stage:
         if not any("__call__" in vars(base) for base in code.__mro__):
             raise ValueError(f"a two-stage kernel needs __call__(self, {', '.join(tensors)})")
         _require_fit("__call__", code.__call__, ("self", *tensors), [])
@@ -106,10 +112,13 @@ def declare(
         raise ValueError(f'validate is a callable or "raises", not {validate!r}')
     if infer is not None:
         _require_fit("infer", infer, signature.inputs, keywords)
+    capabilities = _capabilities(signature, options, returns, forms, opted_in)
+    if two_stage:  # its first stage is what the fixture `configure` is about
+        capabilities = replace(capabilities, hooks=(*capabilities.hooks, "infer"))
     return Kernel(
         code=code,
         operator=operator,
-        capabilities=_capabilities(signature, options, returns, forms, opted_in),
+        capabilities=capabilities,
         clobbers=_clobbers(signature, options),
         limits=_limits(signature, options),
         tolerance=_tolerance(options.get("tolerance") or {}),
@@ -119,6 +128,7 @@ def declare(
         builder=options.get("builder"),
         declared=_declared(options),
         deterministic=options.get("deterministic", True),
+        constants=_constants(signature, options, two_stage),
         configs=configs,
         default_stream=bool(options.get("default_stream")),
         capturable=bool(options.get("capturable")),
@@ -187,6 +197,17 @@ def _opted_in(signature: Signature, code: Code, options: Options) -> tuple[str, 
     if any(dtype in QUANTISED for of_tensor in dtypes.values() for dtype in of_tensor):
         named.add("quant")
     return tuple(name for name in signature.optional_keywords if name in named)
+
+
+def _constants(signature: Signature, options: Options, two_stage: bool) -> tuple[str, ...]:
+    names = tuple(listed(options.get("constants") or ()))
+    if names and not two_stage:
+        raise ValueError("constants is for a two-stage kernel, which is a class")
+    for name in names:
+        if name not in signature.inputs or name in signature.mutates:
+            hint = suggest(name, signature.inputs)
+            raise ValueError(f"constants has {name!r}, which is no input that is only read{hint}")
+    return names
 
 
 def _configs(signature: Signature, options: Options) -> tuple[Any, ...]:

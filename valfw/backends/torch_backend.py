@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from valfw.backends.base import Allocations, Backend, Manner, View
-from valfw.errors import Unavailable
+from valfw.errors import Unavailable, Unsupported
 from valfw.names import MEMORY_FORMS
-from valfw.tensors.dtypes import Array
+from valfw.tensors.dtypes import Array, DType, is_small_float, name_of
 from valfw.tensors.info import TensorInfo
 from valfw.tensors.regions import HostRegion, Region, host_room, require_room
 
@@ -19,16 +19,21 @@ if TYPE_CHECKING:
     import torch
 
 NO_TORCH = "torch is not installed; get it with: pip install torch"
+# To torch, ROCm is "cuda" too.
+_GPUS = ("cuda", "xpu", "mps")
 
 
 def choose_device(wanted: "str | torch.device | None" = None) -> "torch.device":
-    """The one wanted, else VALFW_TORCH_DEVICE, else CUDA if there is one, else the CPU."""
+    """The one wanted, else VALFW_TORCH_DEVICE, else a GPU if there is one, else the CPU."""
     try:
         import torch
     except ImportError:
         raise Unavailable(NO_TORCH) from None
     wanted = wanted or os.environ.get("VALFW_TORCH_DEVICE")
-    wanted = wanted or ("cuda" if torch.cuda.is_available() else "cpu")
+    present = (
+        kind for kind in _GPUS if hasattr(torch, kind) and getattr(torch, kind).is_available()
+    )
+    wanted = wanted or next(present, "cpu")
     try:
         # Only a round trip shows that a device works: torch accepts names it cannot serve.
         trial = torch.ones(1, device=wanted)
@@ -40,6 +45,19 @@ def choose_device(wanted: "str | torch.device | None" = None) -> "torch.device":
             "choose another with device= or VALFW_TORCH_DEVICE"
         ) from None
     return trial.device
+
+
+def _is_numbered(device: "torch.device") -> bool:
+    """A machine may have several of its kind, so torch's functions for it take the device."""
+    return device.type in ("cuda", "xpu")
+
+
+def _lacks(device: "torch.device", dtype: DType) -> bool:
+    import torch
+
+    if device.type == "xpu":
+        return dtype == np.float64 and not torch.xpu.get_device_properties(device).has_fp64
+    return device.type == "mps" and (dtype == np.float64 or is_small_float(dtype))
 
 
 class _DeviceRegion:
@@ -86,15 +104,17 @@ class TorchBackend(Backend):
         device = self.device
         import torch
 
-        name = torch.cuda.get_device_name(device) if device.type == "cuda" else device
+        name = (
+            getattr(torch, device.type).get_device_name(device) if _is_numbered(device) else device
+        )
         return f"{name}, torch {torch.__version__}"
 
     def upload(self, data: Array) -> "torch.Tensor":
         import torch
 
-        if self.device.type == "cuda":
+        if _is_numbered(self.device):
             # Triton and raw launches go to the current device, wherever their tensors are.
-            torch.cuda.set_device(self.device)
+            getattr(torch, self.device.type).set_device(self.device)
         # A copy even on the CPU, since torch's allocators all align to 64 bytes or more.
         return torch.tensor(data, device=self.device)
 
@@ -111,14 +131,17 @@ class TorchBackend(Backend):
         import torch
 
         # This waits for the whole device, so for the streams of other libraries too.
-        if self.device.type == "cuda":
-            torch.cuda.synchronize(self.device)
+        module = getattr(torch, self.device.type)
+        if _is_numbered(self.device):
+            module.synchronize(self.device)
         else:
-            getattr(torch, self.device.type).synchronize()
+            module.synchronize()
 
     def wrap(self, view: View) -> "torch.Tensor":
         import torch
 
+        if _lacks(self.device, view.dtype):
+            raise Unsupported(f"{self.device} has no {name_of(view.dtype)}")
         buffer: torch.Tensor = view.buffer
         whole = len(buffer) - len(buffer) % view.dtype.itemsize
         elements = buffer[:whole].view(getattr(torch, view.dtype.name))

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-from valfw.errors import UsageError, ValfwError, suggest
+from valfw.errors import UsageError, ValfwError, refuse_windows, suggest
 
 # Each is a module here, with a command of the same name. Only the one that is called is imported.
 _COMMANDS = (
@@ -45,6 +45,7 @@ def _valfw() -> None:
 
 def main() -> int:
     try:
+        refuse_windows()
         code = _valfw(prog_name="valfw", standalone_mode=False)
         sys.stdout.flush()
     except ValfwError as error:

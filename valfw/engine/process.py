@@ -22,6 +22,7 @@ from valfw.worker import clock
 
 # Of what one call prints, so many bytes are kept from each end.
 _OUTPUT_KEPT = 32 << 10
+_SOCKET_BYTES = 192 << 10
 _POLL_MILLISECONDS = 50
 _SECONDS_TO_EXIT = 2
 _THREAD_LIMITS = (
@@ -65,6 +66,9 @@ class Process:
         self._read_to = 0
         self.alive = True
         ours, theirs = socket.socketpair()
+        # So many bytes of requests may wait for an answer. With more, each side could block on
+        # the other. Systems count their own overhead in the buffer, and so it is not filled.
+        self.capacity = min(_enlarged_buffer(ours), _enlarged_buffer(theirs)) // 4
         with theirs, tempfile.TemporaryFile() as shared:
             shared.truncate(clock.SIZE)
             self._clock = clock.Clock(shared.fileno())
@@ -173,6 +177,15 @@ class Process:
 
     def _read(self, start: int, length: int) -> str:
         return os.pread(self._log.fileno(), length, start).decode(errors="backslashreplace")
+
+
+def _enlarged_buffer(end: socket.socket) -> int:
+    """macOS starts with 8 KiB."""
+    options = socket.SO_SNDBUF, socket.SO_RCVBUF
+    for option in options:
+        with suppress(OSError):
+            end.setsockopt(socket.SOL_SOCKET, option, _SOCKET_BYTES)
+    return min(end.getsockopt(socket.SOL_SOCKET, option) for option in options)
 
 
 def _without_dump(output: str) -> tuple[str, list[Frame], bool]:

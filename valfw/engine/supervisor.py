@@ -19,8 +19,6 @@ from valfw.report.messages import death_text, manner
 from valfw.settings import Settings
 
 AHEAD = 64
-# What waits in the socket must fit in it, or each side could block on the other.
-_AHEAD_BYTES = 48 << 10
 _MESSAGE_OVERHEAD = 400
 # A kernel is given up at either count. A timeout counts twice, since it costs more.
 _CRASHES_IN_A_ROW, _CRASHES = 5, 12
@@ -164,7 +162,7 @@ class Supervisor(Executor):
             message = pickle.dumps((case.id, "execute", (case,)))
             size = len(message) + _MESSAGE_OVERHEAD
             waiting += size
-            if self._sent and waiting > _AHEAD_BYTES:
+            if self._sent and waiting > self._start().capacity:
                 return
             self._sent.append(_Sent(case, size))
             self._start().send(message)

@@ -9,12 +9,12 @@ import numpy as np
 
 from valfw.backends.base import Backend, Manner, Placed, View
 from valfw.compare.evidence import number, position
-from valfw.errors import BadRow, Failed
+from valfw.errors import BadRow, Failed, Unsupported
 from valfw.harness.context import CaseContext, failed
 from valfw.harness.data import geometry_of
 from valfw.harness.description import Description, Infos
 from valfw.harness.far import Far, skipped_if_short
-from valfw.harness.launcher import Launcher
+from valfw.harness.launcher import Launcher, first_constants
 from valfw.limits import MAX_TENSOR_BYTES
 from valfw.model.failure import ChangedInput, Failure, Fence, StrayWrites, WrongDtype
 from valfw.tensors.dtypes import Array, Tensors, bits, name_of, same_bits
@@ -58,8 +58,8 @@ class Harness:
         self._own_memory = type(self.backend).upload is not Backend.upload
         # A remote kernel's crash cannot end this process, so it always gets protected pages.
         self._fences = context.fences or self.backend._is_remote
-        keywords = description.keywords(self.kernel.capabilities, outputs)
-        self._launcher = Launcher(context, self._infos, keywords, config)
+        self._config = config
+        self._launcher = self._configure(self._infos, first_constants(context, description))
         self._tensors = self._allocate()
         # An output that overwrites an input is that input's allocation.
         self._distinct = {n: t for n, t in self._tensors.items() if n != self._binding.overwriting}
@@ -69,6 +69,20 @@ class Harness:
         self._far = {t: context.call(partial(Far, t, self.backend)) for t in spread}
         # The others, whose whole allocations go to a device and back.
         self._near = [tensor for tensor in self._distinct.values() if tensor not in self._far]
+
+    def _configure(self, infos: Infos, constants: Tensors) -> Launcher:
+        keywords = self.description.keywords(self.kernel.capabilities, self.outputs)
+        return Launcher(self.context, infos, keywords, constants, self._config)
+
+    def _follow_constants(self, data: Tensors) -> None:
+        """With other values for its constants, a kernel is configured again."""
+        known = self._launcher.constants
+        if all(same_bits(data[name], values) for name, values in known.items()):
+            return
+        infos = self.description.physical(self._logical)
+        self._launcher = self._configure(infos, {name: data[name] for name in known})
+        if any(infos[name].padding > info.padding for name, info in self._infos.items()):
+            raise Unsupported("the padding that it asks for depends on the values of its constants")
 
     def _allocate(self) -> dict[str, Guarded]:
         binding, tensors = self._binding, dict[str, Guarded]()
@@ -119,6 +133,7 @@ class Harness:
         self, inputs: Tensors, patterns: Patterns, fenced: bool, manner: Manner | None
     ) -> Tensors:
         data = {name: self.description.to_physical(name, a) for name, a in inputs.items()}
+        self._follow_constants(data)
         for name, tensor in self._distinct.items():
             tensor.reset(patterns.inputs if name in data else patterns.outputs, data.get(name))
         for far in self._far.values():

@@ -4,24 +4,33 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
+
 from valfw.backends.base import Allocations, Manner
 from valfw.harness.context import CaseContext, failed
-from valfw.harness.description import Infos
+from valfw.harness.data import data_for
+from valfw.harness.description import Description, Infos
+from valfw.tensors.dtypes import Tensors
 
 
 class Launcher:
     def __init__(
-        self, context: CaseContext, infos: Infos, keywords: dict[str, Any], config: int = 0
+        self,
+        context: CaseContext,
+        infos: Infos,
+        keywords: dict[str, Any],
+        constants: Tensors,
+        config: int = 0,
     ) -> None:
-        """A two-stage kernel is configured now, and may ask for padding in the `infos`."""
+        """A two-stage kernel is configured now, and may ask for padding in the `infos`.
+
+        `constants` are the inputs whose values it asks for, as they lie in memory.
+        """
         assert context.backend
         assert context.kernel
-        self._backend, kernel, signature = (
-            context.backend,
-            context.kernel,
-            context.operator.signature,
-        )
-        self._outputs = signature.outputs
+        kernel, signature = context.kernel, context.operator.signature
+        self._backend, self._outputs = context.backend, signature.outputs
+        self.constants = constants
         # The kernel gets None for an optional input that is absent.
         self.parameters = signature.inputs if kernel.capabilities.returns else signature.tensors
         if kernel.configs:
@@ -31,6 +40,8 @@ class Launcher:
             self._code, self._keywords = self._configured(context, infos), {}
 
     def _configured(self, context: CaseContext, infos: Infos) -> Any:
+        for name, values in self.constants.items():
+            infos[name].values = values.copy()
         before, given = repr(infos), [*map(infos.get, self.parameters)]
         configured = context.call(lambda: self._code(*given, **self._keywords))
         if repr(infos) != before:
@@ -63,3 +74,16 @@ class Launcher:
         if len(parts) != len(self._outputs):
             return parts
         return [part for name, part in zip(self._outputs, parts, strict=True) if name in wanted]
+
+
+def first_constants(context: CaseContext, description: Description) -> Tensors:
+    """Those of the case's first values, or zeros for a row that the operator refuses."""
+    assert context.kernel
+    names = [name for name in context.kernel.constants if name in description.inputs]
+    if not names:
+        return {}
+    if description.binding.refusal():
+        inputs = {n: np.zeros(i.shape, i.dtype) for n, i in description.real_inputs.items()}
+    else:
+        inputs = data_for(description, context.case.seed, context.kernel.limits).first.inputs
+    return {name: description.to_physical(name, inputs[name]) for name in names}

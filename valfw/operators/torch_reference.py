@@ -145,7 +145,9 @@ class _Formula(Formula):
         try:
             graph, names = self._graph()
         except Untracked:
-            wide = dict(zip(self.inputs, self._wide_inputs(self._reference.device), strict=True))
+            own = self._reference.device
+            device = _CPU if own.type == "mps" else own  # which has no float64
+            wide = dict(zip(self.inputs, self._wide_inputs(device), strict=True))
             results = self._eagerly(wide, torch.float64)
         else:
             values = Exact(graph, self._device).run(*self._wide_inputs(self._device))

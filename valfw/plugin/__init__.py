@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE: `valfw run` imports this module before it starts pytest.
 
 import pytest
 
+from valfw.errors import UsageError, refuse_windows
 from valfw.plugin.options import LISTS, NO_SHRINK, OPTIONS, PATHS
 
 
@@ -26,6 +27,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.getini("valfw_suites") or config.option.valfw_run or config.option.valfw_backend:
+        try:
+            refuse_windows()
+        except UsageError as error:
+            raise pytest.UsageError(str(error)) from None
         from valfw.plugin.activate import activate
 
         activate(config)

@@ -62,6 +62,8 @@ def column_types(signature: Signature, fixture: FixtureInfo) -> dict[str, Any]:
             kinds = (kind for kind in _SHARED if kind != "fill" or name in signature.inputs)
             types |= {f"{name}.{kind}": Any for kind in kinds}
             types[f"{name}.quant"] = "quant"
+            if fixture.name == "configure":
+                types[f"{name}.padding"] = _Size
             if signature.specs[name].optional:
                 types[f"{name}.present"] = bool
         types |= dict.fromkeys(signature.dimensions, _Size)

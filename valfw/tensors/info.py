@@ -8,14 +8,17 @@ import numpy as np
 
 from valfw.model.patterns import Shape
 from valfw.names import QUANTISED
-from valfw.tensors.dtypes import BY_NAME, DType, name_of
+from valfw.tensors.dtypes import BY_NAME, Array, DType, name_of
 from valfw.tensors.quant import Quant
 
 
 class TensorInfo:
     """What `validate`, `infer` and the first stage of a two-stage kernel get for each tensor."""
 
-    __slots__ = ("dtype", "dtype_name", "padding", "quant", "resizable", "shape", "valid_region")
+    __slots__ = (
+        *("dtype", "dtype_name", "padding", "quant"),
+        *("resizable", "shape", "valid_region", "values"),
+    )
 
     def __init__(self, shape: Iterable[int], dtype: Any) -> None:
         self.shape: Shape = tuple(shape)
@@ -27,6 +30,8 @@ class TensorInfo:
         self.quant: Quant | None = None
         # The extent, from the origin, of the elements that hold results.
         self.valid_region: Shape = self.shape
+        # In the first stage of a kernel, for an input that it lists in `constants`.
+        self.values: Array | None = None
         self.padding = 0
         self.resizable = True
 
