@@ -40,8 +40,8 @@ int main(void) {
 }
 """
 # Each shape, and how many cases of it make a turn.
-SHAPES = {(7,): 60, (3, 5, 67): 60, (256, 256): 5, (1024, 1024): 1}
-TURNS = 8
+SHAPES = {(7,): 40, (3, 5, 67): 40, (256, 256): 3, (1024, 1024): 1}
+TURNS = 16
 # The first two shapes are small, and must stay within this ratio.
 SMALL, LIMIT = 2, 2.0
 

@@ -598,7 +598,8 @@ static inline void valfw_take_tensor_(valfw_call *call, valfw_buffer_ *request, 
     t->zero_points = (const int64_t *)valfw_take_words_(request, channels);
     if (region >= call->region_count) request->bad = 1;
     if (request->bad) return;
-    t->data = region < 0 ? NULL : call->regions[region].bytes + offset;
+    t->data = NULL;
+    if (region >= 0) t->data = call->regions[region].bytes + call->regions[region].start + offset;
     t->size = 1;
     /* Unsigned, since a validator may be asked about a shape that is too large to count. */
     for (axis = 0; axis < t->ndim; axis++)
@@ -825,6 +826,11 @@ static inline int valfw_start_worker_(valfw_supervisor_ *s) {
     s->replies = replies[0];
     s->prints = prints[0];
     fcntl(s->prints, F_SETFL, O_NONBLOCK);
+#ifdef __linux__
+    /* F_SETPIPE_SZ, which has its name only with _GNU_SOURCE. Large tensors need fewer turns. */
+    fcntl(s->requests, 1031, 1 << 20);
+    fcntl(s->replies, 1031, 1 << 20);
+#endif
     return 1;
 }
 

@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from textwrap import indent
 from typing import Any, NoReturn
+from weakref import WeakKeyDictionary
 
-import numpy as np
 import yaml
 
 from valfw.backends.base import Backend, Placed
@@ -27,6 +27,7 @@ from valfw.names import ERROR
 from valfw.operators.options import listed
 from valfw.operators.registry import find_operator
 from valfw.syntax.scalars import resolve
+from valfw.tensors.memory import Guarded
 
 # After so many faults of the link in a row, it is tried only now and then.
 _FAULTS_IN_A_ROW = 3
@@ -66,6 +67,8 @@ class RemoteBackend(Backend):
         self._folder = Path(sys._getframe(1).f_globals.get("__file__", "")).parent.absolute()
         self._link: Link | None = None
         self._limit = math.inf
+        # By the first allocation. The calls on one set of them differ only in bytes and places.
+        self._descriptions: WeakKeyDictionary[Guarded, bytes] = WeakKeyDictionary()
         self._faults, self._last_fault, self._paused_until = 0, "", 0.0
         # How long the latest call of a kernel took, by the target's clock.
         self._nanoseconds = 0
@@ -137,13 +140,17 @@ class RemoteBackend(Backend):
         """Leaves each allocation as the kernel left its copy, or raises what a kernel would."""
         placed = {name: tensor for name, tensor in tensors.items() if isinstance(tensor, Placed)}
         regions = list(dict.fromkeys(placed.values()))
-        description = protocol.description(tensors, regions, keywords)
+        description = self._descriptions.get(regions[0].tensor) if regions else None
+        if not description:
+            description = protocol.description(tensors, regions, keywords)
+            if regions:
+                self._descriptions[regions[0].tensor] = description
         request = protocol.request(operator, self._limit, regions, description)
         reply = self._exchange(kind, request, regions)
         if reply.status != Status.DONE or reply.printed:
             self._judge(reply, placed, regions)
         for region, offset, data in reply.patches:
-            regions[region].tensor.bytes[offset : offset + len(data)] = np.frombuffer(data, "u1")
+            regions[region].tensor.bytes.data[offset : offset + len(data)] = data
         self._nanoseconds = reply.nanoseconds
 
     def _exchange(self, kind: Kind, request: bytes, regions: Sequence[Placed]) -> Reply:

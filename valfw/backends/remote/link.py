@@ -1,8 +1,10 @@
 """One run of the command, and the frames on its standard input and output."""
 
+import fcntl
 import os
 import select
 import subprocess
+import sys
 import tempfile
 import time
 import weakref
@@ -15,6 +17,8 @@ from valfw.backends.remote.protocol import HEADER_BYTES, MAGIC, Kind, frame, rea
 from valfw.errors import LinkError
 
 _CHUNK = 64 << 10
+# Large tensors then need fewer turns between the processes.
+_PIPE_BYTES = 1 << 20
 # A banner is skipped, but a program that prints for ever is no runner.
 _MOST_NOISE = 1 << 20
 _SHOWN_BYTES, _SHOWN_LINES = 2000, 12
@@ -48,6 +52,10 @@ class Link:
         assert self._process.stdout
         self._to, self._from = self._process.stdin.fileno(), self._process.stdout.fileno()
         os.set_blocking(self._to, False)
+        if sys.platform == "linux":
+            with suppress(OSError):  # a user's pipes have a quota
+                fcntl.fcntl(self._to, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+                fcntl.fcntl(self._from, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._readable, self._writable = select.poll(), select.poll()
         self._readable.register(self._from, select.POLLIN)
         self._writable.register(self._to, select.POLLOUT)

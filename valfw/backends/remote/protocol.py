@@ -5,6 +5,7 @@ import struct
 import zlib
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ VERSION = 1
 MAGIC = b"\x01valfw\r\n"
 _FIELDS, _SUM = struct.Struct("<8sHHIQI"), struct.Struct("<I")
 HEADER_BYTES = _FIELDS.size + _SUM.size
-_INT = struct.Struct("<q")
+_INT, _REGION = struct.Struct("<q"), struct.Struct("<7q")
 _NULL, _INTEGERS, _REALS, _TEXT = range(4)
 
 Kind = IntEnum("Kind", "HELLO RUN VALIDATE REPLY")
@@ -69,7 +70,7 @@ class Reply(NamedTuple):
     nanoseconds: int
     message: str
     # Where the elements of each region began, in the target's memory.
-    addresses: list[int]
+    addresses: tuple[int, ...]
     patches: list[Patch]
     printed: str
 
@@ -100,6 +101,7 @@ def _reals(*values: float) -> bytes:
     return struct.pack(f"<{len(values)}d", *values)
 
 
+@lru_cache(maxsize=1024)  # names and dtypes, again and again
 def _text(text: str) -> bytes:
     data = text.encode()
     return _INT.pack(len(data)) + data + bytes(8 - len(data) % 8)
@@ -112,7 +114,7 @@ def request(operator: str, seconds: float, regions: Sequence[Placed], descriptio
         # Where it has moved, the wall before the region does the faulting.
         edge = size - BAND if tensor.at_end else 0
         sent = length if filled else 0
-        parts.append(_ints(size, start, length, edge, fence == "after", pattern, sent))
+        parts.append(_REGION.pack(size, start, length, edge, fence == "after", pattern, sent))
         parts += tensor.bytes.data[start : start + sent], bytes(8 - sent % 8)
     parts.append(description)
     return b"".join(parts)
@@ -146,7 +148,7 @@ def _tensor(
         return _text("") + _ints(-1, 0, 0, 0, 0)
     if isinstance(tensor, Placed):
         info, strides = tensor.tensor.info, tensor.tensor.layout.strides
-        place = regions.index(tensor), tensor.tensor.offset
+        place = regions.index(tensor), tensor.tensor.offset - tensor.tensor.start
     else:
         info, strides, place = tensor, (0,) * tensor.ndim, (-1, 0)
     length = (1, *unpacked.shape)[-1] if unpacked else 0
@@ -198,9 +200,9 @@ class _Reader:
         value: int = _INT.unpack_from(self._body, self._take(8))[0]
         return value
 
-    def integers(self, count: int) -> list[int]:
+    def integers(self, count: int) -> tuple[int, ...]:
         start = self._take(8 * count)
-        return list(struct.unpack_from(f"<{count}q", self._body, start))
+        return struct.unpack_from(f"<{count}q", self._body, start)
 
     def data(self) -> memoryview:
         length = self.integer()
