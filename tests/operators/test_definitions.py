@@ -135,3 +135,9 @@ def test_the_generated_suite_of_a_gradient_has_no_integers(project):
     text = project.valfw("suite", "relu.grad").text
     assert "dtype: f16" in text
     assert "dtype: i8" not in text
+
+
+def test_one_test_of_a_suite_runs_without_the_suite_of_its_gradients(project):
+    done = project.report("valfw run softmax::Masks --backend numpy -k 24x9")
+    assert done.returncode == 0, done.text
+    assert {case["operator"] for case in done.cases} == {"softmax"}

@@ -29,7 +29,8 @@ def select(arguments: Sequence[str], settings: Settings, catalog: Catalog) -> Se
     for argument in arguments:
         name, _, inside = argument.partition("::")
         files = locate.suite_files(name, [settings.start, settings.root])
-        paths = _resolved(files, settings, catalog)
+        # The suite of an operator's gradients has other tests and cases than the one named.
+        paths = _resolved(files, settings, catalog, gradients=not inside)
         selection.named[argument] = paths
         for path in paths:
             selection.wanted.setdefault(path, []).append(inside or WHOLE)
@@ -43,7 +44,9 @@ def default_suites(settings: Settings, catalog: Catalog) -> list[Path]:
     return _resolved(locate.project_suites(settings) or locate.builtin_suites(), settings, catalog)
 
 
-def _resolved(paths: list[Path], settings: Settings, catalog: Catalog) -> list[Path]:
+def _resolved(
+    paths: list[Path], settings: Settings, catalog: Catalog, gradients: bool = True
+) -> list[Path]:
     """A built-in suite is not for a project's operator that has taken its name."""
     found = []
     for path in paths:
@@ -55,6 +58,6 @@ def _resolved(paths: list[Path], settings: Settings, catalog: Catalog) -> list[P
         found.append(locate.generated_suite(path.stem) if hidden else path)
         backward = path.stem + GRADIENT_SUFFIX
         offered = any(backward in backend.kernels for backend in catalog.backends.values())
-        if offered and path.parent in (locate.GENERATED, locate.BUILTIN_SUITES):
+        if gradients and offered and path.parent in (locate.GENERATED, locate.BUILTIN_SUITES):
             found.append(locate.generated_suite(backward))
     return found
