@@ -20,5 +20,8 @@ tests:
       Sizes: {dataset: {shape: [[2, 3, 1, 1], [67, 5, 1, 1], [3, 67, 2, 3], [2, 3, 33, 35]]}}
       Values: {dataset: {shape: [[3, 9, 2, 5]]}, vary: [fill]}
       Dtypes: {dataset: {shape: [[5, 9, 7, 9]], dtype: [f16, bf16, f64]}}
+      LargeMean:
+        description: A mean that is kept in 16 bits loses the differences from it.
+        dataset: {shape: [[3, 9, 2, 5]], dtype: [f16, bf16], x.fill: large_mean}
       Models: {mode: nightly, dataset: models.resnet50}
   Models: {mode: nightly, dataset: {combine: [models.resnet50, {layout: [NCHW, NHWC]}]}}
