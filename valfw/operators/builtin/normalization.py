@@ -110,7 +110,9 @@ def _rms_norm_backward(
     if weight is not None:
         grad_y = maybe_rounded(grad * (weight + weight_offset))
         grad_weight = _sum_of_rows(maybe_rounded(grad * maybe_rounded(y)))
-    return (grad_y - y * np.mean(grad_y * y, axis=-1, keepdims=True)) / root, grad_weight
+    # Autograd works out this factor of x on its way, so the bound must let it underflow.
+    factor = np.mean(grad_y * y, axis=-1, keepdims=True) / (root * root)
+    return (grad_y - y * (factor * (root * root))) / root, grad_weight
 
 
 @operator(
