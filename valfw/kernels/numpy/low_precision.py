@@ -25,7 +25,7 @@ def _numbers(array: Array, info: TensorInfo | None = None) -> Array:
     if info is None:
         return array.astype(np.float32)
     codes = _CODES[info.dtype_name]
-    numbers = np.empty(info.shape, np.float32)
+    numbers: Array = np.empty(info.shape, np.float32)
     numbers[:, 0::2] = codes[array % 16]
     numbers[:, 1::2] = codes[array[:, : info.shape[1] // 2] // 16]
     return numbers
