@@ -45,7 +45,7 @@ def cumsum(x: Array, out: Array, *, axis: int, exclusive: bool, reverse: bool) -
 
 def scatter_add(x: Array, indices: Array, updates: Array, out: Array, *, axis: int) -> None:
     """Sorts the updates by their target, and sums each run."""
-    places = list(np.indices(indices.shape, sparse=True))
+    places: list[Array] = list(np.indices(indices.shape, sparse=True))
     places[axis] = indices
     sums = x.astype(working(x.dtype), order="C").reshape(-1)
     if indices.size:

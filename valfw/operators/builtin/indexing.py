@@ -63,7 +63,7 @@ def scatter_add(x: Any, indices: Any, updates: Any, *, axis: int = 0) -> Any:
 
     For axis 0, out[indices[i, j], j] += updates[i, j]. Indices may repeat. Integers wrap.
     """
-    places = list(np.indices(indices.shape, sparse=True))
+    places: list[Any] = list(np.indices(indices.shape, sparse=True))
     places[axis] = indices
     out = x.copy()
     np.add.at(out, tuple(places), updates)
