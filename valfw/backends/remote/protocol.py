@@ -127,11 +127,7 @@ def description(
 ) -> bytes:
     """The tensors and attributes, from what a Python kernel or its `validate` would get."""
     attributes = dict(keywords)
-    # An operator may have attributes of these names, and then no such keywords.
-    quant, packed = (
-        attributes.pop(name) if isinstance(attributes.get(name), dict) else {}
-        for name in ("quant", "packed")
-    )
+    quant, packed = _by_tensor(attributes, "quant"), _by_tensor(attributes, "packed")
     parts = [_INT.pack(len(tensors))]
     for name, tensor in tensors.items():
         parts += _text(name), _tensor(tensor, regions, packed.get(name)), _quant(quant.get(name))
@@ -139,6 +135,11 @@ def description(
     for name, value in attributes.items():
         parts += _text(name), _attribute(as_row_value(value))
     return b"".join(parts)
+
+
+def _by_tensor(keywords: dict[str, Any], name: str) -> Any:
+    """Takes out that keyword, unless the operator has an attribute of the same name."""
+    return keywords.pop(name) if isinstance(keywords.get(name), dict) else {}
 
 
 def _tensor(
