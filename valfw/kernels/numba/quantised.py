@@ -55,7 +55,7 @@ def _requantize(a: _Scaled, b: _Scaled, out: _Scaled) -> None:
     """out = a + b. Both multipliers share the shift that suits the larger."""
     exponent = np.frexp(np.maximum(a.scale, b.scale) / out.scale)[1].astype(np.int64)
     shift = np.minimum(MULTIPLIER_BITS - exponent, LONGEST_SHIFT)
-    operands = []
+    operands: list[Array] = []
     for term in a, b:
         multiplier = np.rint(np.ldexp(term.scale / out.scale, shift)).astype(np.int64)
         operands += term.integers, term.zero_point, multiplier
