@@ -1,7 +1,6 @@
 """What `valfw fuzz` gains by each signal: the cases and CPU seconds to the first find."""
 
 import argparse
-import math
 import time
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -19,7 +18,7 @@ from valfw.engine.recorder import Recorder
 from valfw.fuzzing.search import Search
 from valfw.fuzzing.targets import FuzzPlan
 from valfw.harness.data import forget_data
-from valfw.model.case import Outcome, Row
+from valfw.model.case import Outcome
 from valfw.settings import Settings
 
 FAST_PATHS = [
@@ -38,21 +37,12 @@ class Blind(Search):
     guided = 0.0
 
 
-class Branches(Search):
-    def features(self, row: Row, outcome: Outcome) -> list[Hashable]:
+class BranchesAlone(Search):
+    def features(self, outcome: Outcome) -> list[Hashable]:
         return [*sorted(outcome.branches), outcome.branches]
 
 
-class BranchesAndBound(Branches):
-    """Each half octave of the share of either limit on error is a feature too."""
-
-    def features(self, row: Row, outcome: Outcome) -> list[Hashable]:
-        shares = {"used": outcome.used, "typical": outcome.typical}
-        levels = [(name, round(2 * math.log2(x))) for name, x in shares.items() if x and x > 0.1]
-        return [*super().features(row, outcome), *levels]
-
-
-SEARCHES = {"blind": Blind, "branches": Branches, "bound": BranchesAndBound}
+SEARCHES = {"blind": Blind, "branches": BranchesAlone, "both": Search}
 
 
 class Subject(NamedTuple):

@@ -157,10 +157,10 @@ DRIFTING = {
         "exp", lambda x, out: min(rows(x), x.size // rows(x)) / 24
     ),
     "softmax: with the rows and the length of the axis": Drifting(
-        "softmax", lambda x, out, axis: min(x.shape[axis], x.size // x.shape[axis]) / 3
+        "softmax", lambda x, out, axis: min(x.shape[axis], x.size // x.shape[axis]) ** 2 / 1000
     ),
     "matmul: with the least of M, N and K": Drifting(
-        "matmul", lambda a, b, out: min(*a.shape[-2:], b.shape[-1]) ** 2 / 40
+        "matmul", lambda a, b, out: min(*a.shape[-2:], b.shape[-1]) ** 3 / 8000
     ),
     "add: with the least of three axes": Drifting(
         "add", lambda a, b, out: min((1, 1, 1, *out.shape)[-3:]) / 12

@@ -1,5 +1,6 @@
 """The search of one kernel, in this process and by a count of cases."""
 
+import math
 import sys
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 import valfw
 from valfw.engine.executor import InProcess
 from valfw.engine.recorder import Recorder
+from valfw.fuzzing.deadline import Deadline
 from valfw.fuzzing.dice import Dice
 from valfw.fuzzing.drawing import Drawer
 from valfw.fuzzing.hazards import Hazards
@@ -154,3 +156,12 @@ def test_a_hazard_is_what_fatal_rows_share():
     assert hazards.covers({"shape": [1000], "dtype": "f16"})
     assert not hazards.covers({"shape": [1000], "dtype": "f32"})
     assert not hazards.covers({"shape": [9], "dtype": "f16"})
+
+
+def test_a_case_is_abandoned_only_past_the_deadline_and_past_its_own_limit():
+    deadline = Deadline()
+    for end, timeout, waited in ((math.inf, None, 1000), (0, None, 20), (0, 100, 110)):
+        deadline.set(end, timeout)
+        deadline(None, waited)
+    with pytest.raises(TimeoutError):
+        deadline(None, 200)

@@ -14,6 +14,7 @@ from valfw.engine.session import Session
 from valfw.engine.supervisor import Supervisor
 from valfw.errors import UsageError
 from valfw.fuzzing.campaign import Campaign
+from valfw.fuzzing.deadline import Deadline
 from valfw.fuzzing.targets import FuzzPlan
 from valfw.plugin.options import NO_SHRINK
 from valfw.report import verdict
@@ -55,10 +56,11 @@ def fuzz(
     session = Session(settings)
     session.save()
     _stop_as_on_ctrl_c()
-    with Supervisor(settings) as supervisor:
+    deadline = Deadline()
+    with Supervisor(settings, deadline) as supervisor:
         plan = FuzzPlan(settings, supervisor.catalog(), supervisor)
         targets = plan.targets(suites, kernel)
-        campaign = Campaign(plan, targets, supervisor, session, _announce)
+        campaign = Campaign(plan, targets, supervisor, session, _announce, deadline)
         click.echo(f"valfw: fuzzing {count(len(targets), 'kernel')}, seed {settings.seed}")
         start, complete = time.monotonic(), False
         with suppress(KeyboardInterrupt):

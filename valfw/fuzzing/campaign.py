@@ -10,6 +10,7 @@ from valfw.engine.executor import Executor
 from valfw.engine.recorder import Recorder, Result
 from valfw.engine.session import Session
 from valfw.errors import BadRow
+from valfw.fuzzing.deadline import Deadline
 from valfw.fuzzing.rerun import Rerun, read_row
 from valfw.fuzzing.search import Search, case_of, known_for
 from valfw.fuzzing.targets import FuzzPlan, Target
@@ -30,17 +31,20 @@ class Campaign:
         executor: Executor,
         session: Session,
         announce: Callable[[Record], None],
+        deadline: Deadline,
     ) -> None:
         """`announce` is told of the first failure of each group, as it is found."""
         self._plan, self._targets, self._executor = plan, targets, executor
-        self._session, self._announce = session, announce
+        self._session, self._announce, self._deadline = session, announce, deadline
         # By target: the cases that it has run, and whether any of them had elements.
         self._counts: Counter[str] = Counter()
         self._checked: set[str] = set()
         self.rerun = Rerun(plan.settings, plan.catalog, targets, self._counts)
         self._recorder = Recorder(executor, plan.catalog, self.rerun)
         self._searches: dict[str, Search] = {}
+        # The targets that ran out of rows, and those whose last case outlasted the search.
         self._ended: list[str] = []
+        self._cut_short: list[str] = []
         self._errors: dict[str, str] = {}
 
     def search(self, seconds: float = math.inf, cases: float = math.inf) -> None:
@@ -51,6 +55,8 @@ class Campaign:
         while active:
             name, start = min(active, key=spent.__getitem__), time.monotonic()
             end = min(start + min(_TURN, seconds / len(spent)), deadline)
+            timeout = active[name].model.keys.timeout or self._plan.settings.timeout
+            self._deadline.set(deadline if name in self._checked else math.inf, timeout)
             if not self._turn(active[name], end, cases) or time.monotonic() >= deadline:
                 del active[name]
             spent[name] += time.monotonic() - start
@@ -68,6 +74,9 @@ class Campaign:
                     return True
                 if result := search.step():
                     self._add(target, result)
+        except TimeoutError:
+            self._cut_short.append(name)
+            return False
         except BadRow as error:
             kernel = f"{target.signature.name} on {target.backend}"
             self._errors[name] = f"{target.model.location}: {kernel} cannot be fuzzed: {error}"
@@ -126,6 +135,7 @@ class Campaign:
         notes = []
         if self._ended:
             notes.append(f"no further case was found for {some(sorted(self._ended), 8)}")
+        notes += [f"{name} had a case unfinished when the time was up" for name in self._cut_short]
         if kernels := self._plan.coverage.without_suite():
             notes.append(f"no suite is about {some(kernels, 8)}")
         return [*notes, *self._session.notes]

@@ -31,7 +31,7 @@ class Corpus:
         rare = [f for f, drawn in self._rows.items() if drawn.cost <= band.limit]
         rare = [feature for feature in rare if 2 * hits[feature] < self._cases]
         # Code that has never run lies behind the forks that have only been left one way.
-        one_way = [f for f in rare if isinstance(f, int) and f ^ 1 not in hits]
+        one_way: list[Hashable] = [f for f in rare if isinstance(f, int) and f ^ 1 not in hits]
         if one_way and dice.chance(0.75):
             rare = one_way
         if not rare:

@@ -1,5 +1,6 @@
 """The search of one kernel. Its cases follow from the seed and their outcomes, and nothing else."""
 
+import math
 from collections.abc import Hashable
 
 from valfw.engine.executor import Executor
@@ -103,14 +104,17 @@ class Search:
         self._executor.forgive(case)
         hazards.add(row, _is_fatal(outcome))
         if outcome.status == "passed":
-            self._corpus.add(drawn, self.features(row, outcome))
+            self._corpus.add(drawn, self.features(outcome))
         self.cases += 1
         self._fruitless = 0
         return self._recorder.result(case, outcome, known)
 
-    def features(self, row: Row, outcome: Outcome) -> list[Hashable]:
-        """Each branch, and the set of them, for two that are common but seldom meet."""
-        return [*sorted(outcome.branches), outcome.branches]
+    def features(self, outcome: Outcome) -> list[Hashable]:
+        """Each branch; the set of them, for two that seldom meet; and the size of the error."""
+        shares = {"used": outcome.used, "typical": outcome.typical}
+        # By half octaves, from where an error is more than noise.
+        levels = [(name, round(2 * math.log2(x))) for name, x in shares.items() if x and x > 0.1]
+        return [*sorted(outcome.branches), outcome.branches, *levels]
 
 
 def _is_fatal(outcome: Outcome) -> bool:
