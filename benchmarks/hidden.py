@@ -29,7 +29,7 @@ def first_failure(fault: Fault, twin: str, stages: list[str], seconds: float) ->
             cases = cases_of(stage, fault, twin, seconds)
         except RuntimeError as error:
             print(f"ERROR    {twin}, {stage}: {str(error)[-600:]}", flush=True)
-            continue
+            return "error"
         statuses.update(case["status"] for case in cases)
         if failed := next((case for case in cases if case["status"] == "failed"), None):
             print(f"{stage:8} {twin}: {failed['id']}: {headline(failed)}", flush=True)
@@ -58,9 +58,9 @@ def main() -> None:
         stages = list(pool.map(stage_of, faults))
     counts = Counter(zip((fault.kind for fault in faults), stages, strict=True))
     kinds = dict.fromkeys(fault.kind for fault in faults)
-    rows = [(kind, *(counts[kind, stage] for stage in (*STAGES, ""))) for kind in kinds]
-    print("\n" + tabulate(rows, ["kind", *STAGES, "passes"], "github"))
-    print(f"\n{share(sum(map(bool, stages)), len(faults))} fail")
+    rows = [(kind, *(counts[kind, stage] for stage in (*STAGES, "", "error"))) for kind in kinds]
+    print("\n" + tabulate(rows, ["kind", *STAGES, "passes", "error"], "github"))
+    print(f"\n{share(sum(stage in STAGES for stage in stages), len(faults))} fail")
 
 
 if __name__ == "__main__":

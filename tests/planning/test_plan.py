@@ -228,3 +228,10 @@ def test_a_bad_row_is_an_error_and_not_left_out(project, plan_for, rows, words):
     write_rows(project, rows)
     with pytest.raises(SpecError, match=rf"s\.yaml:1.*{words}"):
         cases(plan_for())
+
+
+def test_retype_leaves_out_rows_that_a_rule_refuses_in_that_dtype(project):
+    project.kernels("backend.function('clamp', dtypes=['i8'])(lambda x, *, low, high: x)")
+    listed = project.valfw("list", "clamp", "--backend", "kernels.py").stdout.splitlines()
+    assert any("dtype:i8" in case for case in listed)
+    assert [case for case in listed if "low:-0.3" in case] == []

@@ -95,8 +95,9 @@ def declare(
     tensors = signature.inputs if returns else signature.tensors
     configs = _configs(signature, options)
     _require_fit("it", code, tensors, [*keywords, "config"] if configs else keywords)
-    two_stage = inspect.isclass(code) and not returns
-    if two_stage:
+    two_stage = False
+    if inspect.isclass(code) and not returns:
+        two_stage = True
         if not any("__call__" in vars(base) for base in code.__mro__):
             raise ValueError(f"a two-stage kernel needs __call__(self, {', '.join(tensors)})")
         _require_fit("__call__", code.__call__, ("self", *tensors), [])

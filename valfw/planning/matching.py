@@ -100,8 +100,8 @@ class Matcher:
                     yield Listed(row_id(row), row, self._extras_for(row, original.extras)), backends
 
     def _keeps_to_the_rules(self, row: Row) -> bool:
-        """A rule of the user's own may tie sizes or attributes to the dtype."""
-        return self._signature.builtin or not Binding(self._signature, row).refusal()
+        """A rule may tie sizes or attributes to the dtype."""
+        return not Binding(self._signature, row).refusal()
 
     def _extras_for(self, row: Row, extras: list[Row]) -> list[Row]:
         if not any("inplace" in extra for extra in extras):

@@ -34,7 +34,7 @@ def _to_narrow_float(values: Array, to: DType, saturate: bool) -> Array:
     last_bit = np.maximum(np.frexp(values)[1] - 1, form.minexp) - form.nmant
     values = np.ldexp(np.rint(np.ldexp(values, -last_bit)), last_bit)
     largest = float(form.max)
-    return np.clip(values, -largest, largest) if saturate else values
+    return np.asarray(np.clip(values, -largest, largest) if saturate else values)
 
 
 def _converted(x: Array, to: DType, saturate: bool) -> Array:
