@@ -1,11 +1,13 @@
 """Finds an OpenCL device that really works."""
 
+import os
 import warnings
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from valfw.caches import cache_variables
 from valfw.errors import Unavailable
 
 DRIVERS = "install your GPU's driver, Debian's pocl-opencl-icd or conda-forge's pocl-cpu"
@@ -25,9 +27,21 @@ def label(device: Any) -> str:
     return f"{device.name.strip()} ({device.platform.name.strip()})"
 
 
+def flushed_dtypes(device: Any) -> tuple[str, ...]:
+    """Those whose subnormals it may take for zero. OpenCL allows that for all but f64."""
+    denorm = pyopencl().device_fp_config.DENORM
+    # bf16 is computed as f32, and has the same exponents.
+    names = [] if device.single_fp_config & denorm else ["f32", "bf16"]
+    # Without the extension there are only vload_half and vstore_half, which must not flush.
+    if "cl_khr_fp16" in device.extensions and not device.half_fp_config & denorm:
+        names.append("f16")
+    return tuple(names)
+
+
 @cache
 def open_queue(wanted: str) -> Any:
     """A queue on the first working device whose label holds `wanted`. GPUs come first."""
+    os.environ.update(cache_variables())
     cl = pyopencl()
     platforms = _listed(cl.get_platforms)
     devices = [device for platform in platforms for device in _listed(platform.get_devices)]

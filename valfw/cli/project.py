@@ -1,5 +1,6 @@
 """The project's settings, read by pytest itself so that every command sees the same ones."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 import click
 import pytest
 
+from valfw.caches import private_folder
 from valfw.engine.supervisor import Supervisor
 from valfw.errors import UsageError
 from valfw.names import BUILTIN_BACKENDS
@@ -37,7 +39,15 @@ def pytest_arguments(given: dict[str, Sequence[str]]) -> list[str]:
     # By its module's name, so that it loads whether or not its entry point does.
     plugin = ["-p", "no:valfw", "-p", "valfw.plugin", "--valfw-run"]
     flags = [f"--valfw-{n.replace('_', '-')}={v}" for n, values in given.items() for v in values]
-    return plugin + flags
+    return plugin + _pytest_cache() + flags
+
+
+def _pytest_cache() -> list[str]:
+    """In a read-only folder pytest would warn on every run, and `--lf` would forget."""
+    if os.access(".", os.W_OK):
+        return []
+    folder = private_folder() / "pytest" / os.getcwd().lstrip("/")
+    return ["-o", f"cache_dir={folder}"]
 
 
 def project_settings(paths: Sequence[str] = (), **given: Sequence[str]) -> Settings:

@@ -15,6 +15,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
+from valfw.caches import cache_variables
 from valfw.errors import is_own
 from valfw.model.failure import Death, Frame
 from valfw.settings import Settings
@@ -210,7 +211,7 @@ def _pickled(settings: Settings) -> bytes:
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    environment = dict(os.environ)
+    environment = {**os.environ, **cache_variables()}
     paths = dict.fromkeys([*filter(None, sys.path), str(settings.start), str(settings.root)])
     environment["PYTHONPATH"] = os.pathsep.join(paths)
     # Idle BLAS threads otherwise spin for a long time after each product, and starve pytest.
