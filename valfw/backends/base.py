@@ -13,6 +13,7 @@ from valfw.model.failure import Fence, StrayWrites
 from valfw.names import MEMORY_FORMS
 from valfw.operators.registry import find_operator
 from valfw.tensors.dtypes import Array, DType
+from valfw.tensors.forms import ALIGNMENT
 from valfw.tensors.info import TensorInfo
 from valfw.tensors.memory import Guarded
 from valfw.tensors.regions import HostRegion, Region, host_room, require_room
@@ -182,6 +183,14 @@ class Backend:
     def _rounds_to_nearest(self) -> bool:
         """Whether that is known of its additions. Otherwise a sum may drift, as by truncation."""
         return False
+
+    def _flushed_dtypes(self) -> tuple[str, ...]:
+        """Those whose subnormals the device may flush, whatever a kernel declares."""
+        return ()
+
+    def _alignment(self) -> int:
+        """In bytes, of a tensor's place in its allocation, in every memory form but `offset`."""
+        return ALIGNMENT
 
     def _allocations(self, pattern: int) -> Allocations | None:
         """Guards what a kernel allocates during one call, if the backend can see that."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from valfw.backends.base import Backend, View
-from valfw.backends.opencl_device import label, open_queue, pyopencl
+from valfw.backends.opencl_device import flushed_dtypes, label, open_queue, pyopencl
 from valfw.backends.opencl_program import Program
 from valfw.errors import RegistrationError, Unsupported
 from valfw.tensors.dtypes import Array, same_bits
@@ -64,17 +64,39 @@ class OpenCLBackend(Backend):
     def device(self) -> Any:
         return self.queue.device
 
-    def program(self, path: str | os.PathLike[str], *more: str | os.PathLike[str]) -> Program:
-        """One program from these files, joined in order. Paths start at the calling file."""
+    def program(
+        self,
+        path: str | os.PathLike[str],
+        *more: str | os.PathLike[str],
+        options: str | Sequence[str] = (),
+    ) -> Program:
+        """One program from these files, joined in order. Paths start at the calling file.
+
+        `options` go to the compiler, as in "-cl-std=CL2.0 -cl-mad-enable".
+        """
         folder = Path(sys._getframe(1).f_globals.get("__file__", "")).parent
         paths = [(folder / each).absolute() for each in (path, *more)]
         for each in paths:
             if not each.is_file():
                 raise RegistrationError(f"backend {self.name!r}: there is no file {each}")
-        return Program(paths, lambda: self.queue)
+        words = [options] if isinstance(options, str) else options
+        if not isinstance(words, Sequence) or not all(isinstance(word, str) for word in words):
+            raise RegistrationError(
+                f"backend {self.name!r}: options is text or a list of texts, not {options!r:.60}"
+            )
+        return Program(paths, lambda: self.queue, words)
 
     def start(self) -> str:
+        if flushed := self._flushed_dtypes():
+            return f"{label(self.device)}, may flush subnormals of {', '.join(flushed)}"
         return label(self.device)
+
+    def _flushed_dtypes(self) -> tuple[str, ...]:
+        return flushed_dtypes(self.device)
+
+    def _alignment(self) -> int:
+        """A sub-buffer may start only at a multiple of this. The device gives it in bits."""
+        return max(super()._alignment(), int(self.device.mem_base_addr_align) // 8)
 
     def upload(self, data: Array) -> Any:
         cl = pyopencl()

@@ -32,8 +32,11 @@ SCALARS = {
 class Program:
     """What `OpenCLBackend.program` returns."""
 
-    def __init__(self, paths: Sequence[Path], queue: Callable[[], Any]) -> None:
+    def __init__(
+        self, paths: Sequence[Path], queue: Callable[[], Any], options: Sequence[str] = ()
+    ) -> None:
         self.paths = paths
+        self.options = tuple(options)
         self._queue = queue
         # A failed build leaves its message here, so that it is not tried again for each case.
         self._builds: dict[Defines, Any] = {}
@@ -100,10 +103,11 @@ class Program:
             # neither the log nor the parameters' types. Drivers have caches of their own.
             program.get_info(cl.program_info.NUM_DEVICES)
             try:
-                return program.build(["-cl-kernel-arg-info"])
+                return program.build(["-cl-kernel-arg-info", *self.options])
             except cl.Error as error:
                 log = program.get_build_info(queue.device, cl.program_build_info.LOG)
-                return f"{self} does not build:\n{log.strip() or error}"
+                given = f" with {' '.join(self.options)}" if self.options else ""
+                return f"{self} does not build{given}:\n{log.strip() or error}"
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.paths))

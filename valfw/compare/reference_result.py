@@ -14,6 +14,7 @@ from valfw.bounds.precision import Precision
 from valfw.bounds.ranges import Range, around
 from valfw.compare.batches import formula_for
 from valfw.compare.expected import Expected, ExpectedIntegers
+from valfw.compare.flushing import are_subnormal, flushed_to_zero
 from valfw.compare.judge import BLOCK, LARGE, weakness
 from valfw.compare.small_floats import ExpectedSmallFloats
 from valfw.compare.spread import Spread
@@ -28,12 +29,10 @@ from valfw.tensors.dtypes import (
     DType,
     Tensors,
     facts_of,
-    format_of,
     is_float,
     is_small_float,
     may_flush,
     name_of,
-    same_bits,
 )
 from valfw.tensors.randomness import look_random
 
@@ -150,18 +149,15 @@ class ReferenceResult:
             self._derived(self.formula, self.results, precision)
 
     @cached_property
-    def flushed(self) -> "ReferenceResult":
-        """The result when subnormal inputs are read as zero."""
-
-        def flush(array: Array) -> Array:
-            if not may_flush(array.dtype):
-                return array
-            subnormal = np.abs(array) < format_of(array.dtype).normal
-            return np.where(subnormal, array * 0, array).astype(array.dtype)
-
-        flushed = {name: flush(array) for name, array in self.inputs.items()}
-        unchanged = all(same_bits(flushed[name], array) for name, array in self.inputs.items())
-        return self if unchanged else self.of(flushed)
+    def flushed(self) -> list["ReferenceResult"]:
+        """The results when subnormals are read as zero: in all inputs, and in each alone."""
+        changed = {
+            name: flushed_to_zero(array)
+            for name, array in self.inputs.items()
+            if are_subnormal(array).any()
+        }
+        each_alone = [{name: array} for name, array in changed.items()] if len(changed) > 1 else []
+        return [self.of(inputs) for inputs in (changed, *each_alone)] if changed else []
 
     def of(self, changed: Tensors) -> "ReferenceResult":
         """The result with other values for some inputs."""

@@ -10,6 +10,7 @@ import numpy as np
 from valfw.bounds.precision import Precision
 from valfw.compare import quantised
 from valfw.compare.expected import Expected
+from valfw.compare.flushing import with_copies_flushed
 from valfw.compare.judge import BLOCK, judge
 from valfw.compare.reference_result import ReferenceResult
 from valfw.compare.spread import Spread, is_sampled
@@ -167,13 +168,23 @@ class Standard:
     ) -> Array | None:
         """What stays wrong when subnormal inputs may be flushed, and NaN may stand for infinity."""
         if self.precision.flush_to_zero:
-            other = judge(got, self.expected(reference.flushed, name), measure=False).wrong
-            wrong = np.zeros_like(wrong) if other is None else wrong & other
+            wrong = self._wrong_even_if_flushed(reference, name, got, wrong)
         expected = self.expected(reference, name)
         if expected.range and is_float(got.dtype):
             index = np.flatnonzero(wrong & ~np.isfinite(got.reshape(-1)))
             wrong[index[self._may_be_either(reference, name, index)]] = False
         return wrong if wrong.any() else None
+
+    def _wrong_even_if_flushed(
+        self, reference: ReferenceResult, name: str, got: Array, wrong: Array
+    ) -> Array:
+        readings = got, with_copies_flushed(got, reference.inputs)
+        for flushed in reference.flushed:
+            for result in readings:
+                other = judge(result, self.expected(flushed, name), measure=False).wrong
+                if other is None or not (wrong := wrong & other).any():
+                    return np.zeros_like(wrong)
+        return wrong
 
     def _may_be_either(self, reference: ReferenceResult, name: str, index: Array) -> Array:
         """Where a 16-bit intermediate may overflow, or a sum meets both infinities."""

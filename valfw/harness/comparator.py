@@ -21,7 +21,7 @@ from valfw.harness.severity import Grader
 from valfw.harness.user_checks import objection
 from valfw.model.case import Bound, Outcome, Weakness
 from valfw.model.failure import Failure, Remark, Why, WrongElements
-from valfw.tensors.dtypes import Array, Tensors, bits, is_float, widened
+from valfw.tensors.dtypes import Array, Tensors, bits, is_float, name_of, widened
 from valfw.tensors.info import as_real
 from valfw.tensors.quant import Quant, dequantised
 
@@ -50,7 +50,11 @@ class Comparator:
         self._quantised = {name: info for name, info in tensors.items() if info.quant}
         self._dtypes = {n: tensors[n].dtype for n in description.signature.results if n in tensors}
         self._all_dtypes = [as_real(info).dtype for info in tensors.values()]
-        precision = Precision.of(self._all_dtypes, self._kernel.declared)
+        self._declared = self._kernel.declared
+        flushed = context.backend._flushed_dtypes()
+        if any(name_of(dtype) in flushed for dtype in self._all_dtypes):
+            self._declared = self._declared._replace(flush_to_zero=True)
+        precision = Precision.of(self._all_dtypes, self._declared)
         self.precision = precision._replace(nearest=context.backend._rounds_to_nearest())
         self._standard = Standard(
             self._dtypes,
@@ -223,7 +227,7 @@ class Comparator:
         failure = self._saved(failure, reference, results)
         bound = self.bound()
         if check == "values" and mismatch.kind == "wrong":
-            grader = Grader(self._standard, self._kernel.declared, self._all_dtypes, rerun)
+            grader = Grader(self._standard, self._declared, self._all_dtypes, rerun)
             grade = grader.grade(reference, results, detail, mismatch.wrong)
             failure = replace(failure, severity=grade.severity, declaration=grade.declaration)
         return Failed(failure, bound)

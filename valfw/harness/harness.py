@@ -99,7 +99,8 @@ class Harness:
             if layout.span * info.dtype.itemsize > 16 * MAX_TENSOR_BYTES:
                 raise BadRow(f"{name} is too large in this memory form")
             aligned = binding.memory(name) != "offset"
-            tensors[name] = Guarded((self.backend.name, place), info, layout, aligned)
+            slot = self.backend.name, place
+            tensors[name] = Guarded(slot, info, layout, aligned, self.backend._alignment())
         return tensors
 
     def prefills(self, name: str) -> bool:

@@ -66,19 +66,26 @@ def _arena(slot: Slot, size: int) -> _Arena:
 class Guarded:
     """One tensor's allocation. Every byte of it that is not the tensor's holds a known pattern."""
 
-    def __init__(self, slot: Slot, info: TensorInfo, layout: Geometry, aligned: bool) -> None:
+    def __init__(
+        self,
+        slot: Slot,
+        info: TensorInfo,
+        layout: Geometry,
+        aligned: bool,
+        alignment: int = ALIGNMENT,
+    ) -> None:
         """Tensors that are in use together need different slots."""
-        self.info, self.layout = info, layout
+        self.info, self.layout, self._alignment = info, layout, alignment
         width = info.dtype.itemsize
         self.length = layout.span * width
-        pages = -(-(self.length + ALIGNMENT) // PAGE)
+        pages = -(-(self.length + alignment) // PAGE)
         self._arena = _arena(slot, pages * PAGE + 2 * BAND)
         self.bytes = self._arena.bytes
         self.strides = tuple(stride * width for stride in layout.strides)
         # It ends as near to the last band as its alignment allows.
         latest = self.bytes.size - BAND - self.length
         if aligned:
-            latest -= latest % ALIGNMENT
+            latest -= latest % alignment
         elif latest % 16 == 0:
             latest -= width
         self.has_gaps = not layout.dense or info.padding > 0
@@ -92,7 +99,7 @@ class Guarded:
         The alignment stays the same, since a right kernel's rounding may depend on it.
         """
         self.at_end = False
-        self._place((0 if to_wall else BAND) + self.start % ALIGNMENT)
+        self._place((0 if to_wall else BAND) + self.start % self._alignment)
 
     def _place(self, start: int) -> None:
         self.start = start

@@ -43,7 +43,8 @@ SUBROUTINE WORK evaluate(int function, int dtype, WORK x, WORK y, WORK z, WORK a
     case RSQRT: return rsqrt(x);
     case SIN: return sin(x);
     case COS: return cos(x);
-    case ERF: return erf(x);
+    // Where subnormals are flushed, PoCL's erf loses digits of results that are still normal.
+    case ERF: return fabs(x) < REAL(0x1p-60) ? x * REAL(1.1283791670955126) : erf(x);
     case FLOOR: return floor(x);
     case ROUND: return rint(x);
     // y is the scale, and z the zero point. Storing an integer saturates it.

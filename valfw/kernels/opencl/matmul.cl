@@ -1,10 +1,9 @@
 // A group computes a BLOCK x BLOCK piece of the output from tiles in local memory. Its
 // work-items form a SIDE x SIDE grid, and each keeps EACH x EACH sums in registers.
 
-#define BLOCK 32
+#define EACH 4
+#define BLOCK (SIDE * EACH)
 #define DEPTH 16
-#define SIDE 8
-#define EACH (BLOCK / SIDE)
 
 KERNEL matmul(INPUT(a), Axes a_batch, long a_down, long a_across,
               INPUT(b), Axes b_batch, long b_down, long b_across,

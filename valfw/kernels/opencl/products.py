@@ -6,10 +6,10 @@ from typing import Any
 from valfw.backends.base import View
 from valfw.kernels.attention_band import seen_keys
 from valfw.kernels.opencl.arguments import axes_of, broadcast, with_strides, working
-from valfw.kernels.opencl.launch import GROUP, launch
+from valfw.kernels.opencl.launch import group_side, group_size, launch
 
 # As in matmul.cl and attention.cl.
-BLOCK = 32
+EACH = 4
 COLUMNS = 64
 NO_MASK, BOOL_MASK, ADDITIVE_MASK = range(3)
 
@@ -18,11 +18,12 @@ def matmul(a: View, b: View, out: View) -> None:
     *batch, m, n = out.shape
     k = a.shape[-1]
     a, b = broadcast(a, (*batch, m, k)), broadcast(b, (*batch, k, n))
-    blocks = math.prod(batch) * math.ceil(m / BLOCK) * math.ceil(n / BLOCK)
+    block = group_side() * EACH
+    blocks = math.prod(batch) * math.ceil(m / block) * math.ceil(n / block)
     args: list[Any] = []
     for view in a, b, out:
         args += view, axes_of(view, range(len(batch))), *view.element_strides[-2:]
-    launch("matmul", blocks * GROUP, *args, m, n, k)
+    launch("matmul", blocks * group_size(), *args, m, n, k)
 
 
 def attention(

@@ -5,7 +5,7 @@ from typing import Any
 
 from valfw.backends.base import View
 from valfw.kernels.opencl.arguments import axes_of, working
-from valfw.kernels.opencl.launch import GROUP, launch
+from valfw.kernels.opencl.launch import group_size, launch
 
 
 def _reduce(name: str, reduced: tuple[int, ...], x: View, out: View | None, *args: Any) -> None:
@@ -13,7 +13,7 @@ def _reduce(name: str, reduced: tuple[int, ...], x: View, out: View | None, *arg
     inner = sorted(axis % x.ndim for axis in reduced)
     outer = [axis for axis in range(x.ndim) if axis not in inner]
     slices, n = (math.prod(x.shape[axis] for axis in part) for part in (outer, inner))
-    team = min(GROUP, 1 << (n // 8).bit_length())
+    team = min(group_size(), 1 << (n // 8).bit_length())
     target = () if out is None else (out, axes_of(out, outer), axes_of(out, inner))
     source = x, axes_of(x, outer), axes_of(x, inner)
     launch(name, slices * team, *source, *target, *args, slices, n, team)

@@ -3,7 +3,8 @@
 // A tensor's dtype is a run-time value, so there is a program for each compute dtype only. The host
 // defines that as WORK, its code as WORK_DTYPE, and one of SINGLE, DOUBLE and INTEGER.
 
-#define GROUP 64
+// The host also defines SIDE, which is 8 unless the device's work-groups are too small for that.
+#define GROUP (SIDE * SIDE)
 #define MAX_RANK 8
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 // PoCL takes several times as long over a kernel with barriers if these are inlined.
