@@ -31,8 +31,8 @@ jobs:
       SHARD: ${{ matrix.shard }}
       SHARDS: ${{ strategy.job-total }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
@@ -42,7 +42,7 @@ jobs:
           ./run valfw run --mode nightly --seed "$SEED" --shard "$SHARD/$SHARDS" -n auto
           --backend contract --backend numpy --backend numba --backend opencl
           --report-json "shard-$SHARD.json"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: shard-${{ matrix.shard }}
@@ -62,8 +62,8 @@ jobs:
       SEED: ${{ needs.seed.outputs.seed }}
       BACKEND: ${{ matrix.backend }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
@@ -71,7 +71,7 @@ jobs:
         run: >-
           ./run valfw fuzz --backend "$BACKEND" --seed "$SEED" --time 1200
           --report-json "fuzz-$BACKEND.json"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ failure() }}
         with:
           name: fuzz-${{ matrix.backend }}
@@ -79,24 +79,44 @@ jobs:
           overwrite: true
           retention-days: 7
 
+  lowest-versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - name: Install the lowest versions that pyproject.toml allows
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y pocl-opencl-icd
+          pip install uv
+          uv venv
+          uv pip install --resolution lowest-direct --editable ".[all,onnx,torch]"
+      - name: Run the precommit suites
+        run: >-
+          .venv/bin/valfw run -n auto --backend contract --backend numpy --backend numba
+          --backend opencl
+
   report:
     needs: shard
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
           merge-multiple: true
       - name: Fetch the previous night's report
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v6
         with:
           path: baseline.json
           key: nightly-report-${{ github.run_id }}-${{ github.run_attempt }}
@@ -118,12 +138,12 @@ jobs:
           cat report.md >> "$GITHUB_STEP_SUMMARY"
           exit "$status"
       - name: Keep this report for the next night
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v6
         if: ${{ !cancelled() && steps.merge.outputs.whole == 'true' }}
         with:
           path: baseline.json
           key: nightly-report-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report
