@@ -6,5 +6,14 @@ from valfw.kernels.opencl.launch import backend, program
 
 __all__ = ["backend"]
 
-program.options = ("-cl-denorms-are-zero",)
+build = program._build
+
+
+def build_flushing(defines):
+    # The option flushes f64 too, which no device may do unasked.
+    program.options = () if "DOUBLE" in dict(defines) else ("-cl-denorms-are-zero",)
+    return build(defines)
+
+
+program._build = build_flushing
 cl.Device.single_fp_config = cl.device_fp_config.INF_NAN | cl.device_fp_config.ROUND_TO_NEAREST
