@@ -98,6 +98,12 @@ jobs:
         run: >-
           .venv/bin/valfw run -n auto --backend contract --backend numpy --backend numba
           --backend opencl
+      # A few operators, because an old library has faults of its own that are not listed as known.
+      - name: Run the adapters, and references that are written with torch
+        run: |
+          .venv/bin/valfw run neg transpose gather -n auto --backend torch --backend onnxruntime
+          uv pip install pytest-timeout
+          .venv/bin/pytest tests/checking/test_check_torch.py
 
   report:
     needs: shard

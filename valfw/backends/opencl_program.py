@@ -68,16 +68,16 @@ class Program:
             local = _axes(local_size)
             sizes = tuple(size + -size % step for size, step in zip(sizes, local, strict=True))
         if all(sizes):
-            self._set_args(kernel, [*map(_convert, values, scalars)])
-            pyopencl().enqueue_nd_range_kernel(self._queue(), kernel, sizes, local)
+            values = [*map(_convert, values, scalars)]
+            self._declare_widths(kernel, values)
+            kernel(self._queue(), sizes, local, *values)
 
-    def _set_args(self, kernel: Any, values: list[Any]) -> None:
+    def _declare_widths(self, kernel: Any, values: list[Any]) -> None:
         # Unless told which values are plain bytes, pyopencl spends 15 microseconds on each.
         widths = [v.nbytes if isinstance(v, np.generic | np.ndarray) else 0 for v in values]
         if self._widths.get(kernel) != widths:
             kernel.set_scalar_arg_dtypes([np.dtype(f"V{n}") if n else None for n in widths])
             self._widths[kernel] = widths
-        kernel.set_args(*values)
 
     def _kernel(self, name: str, defines: Defines) -> tuple[Any, list[Any]]:
         if (name, defines) not in self._kernels:

@@ -158,7 +158,7 @@ class _Formula(Formula):
     def natural_dtypes(self) -> dict[str, DType]:
         try:
             graph, names = self._graph()
-            outputs: Any = graph.graph.output_node().args[0]
+            outputs: Any = graph.graph.find_nodes(op="output")[0].args[0]
             results = {name: node.meta["val"] for name, node in zip(names, outputs, strict=True)}
         except Untracked:
             device = self._reference.device

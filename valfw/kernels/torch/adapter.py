@@ -6,9 +6,11 @@ Each kernel is one call into torch: with `out=` where it has one, so that stride
 from collections.abc import Callable
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from valfw.backends.torch_backend import TorchBackend, choose_device
+from valfw.errors import Unsupported
 from valfw.names import FLOATS
 
 Pair = tuple[int, int]
@@ -24,6 +26,12 @@ CUDA = choose_device().type == "cuda"
 backend = TorchBackend(
     "torch", known=Path(__file__).with_name("known_cuda.yaml" if CUDA else "known.yaml")
 )
+
+
+def needs_torch(version: str) -> None:
+    """Skips a call that the oldest supported torch lacks."""
+    if torch.__version__ < version:  # compares as a version, not as text
+        raise Unsupported(f"this kernel is written for torch {version} or later")
 
 
 def in_layout(layout: str, x: Tensor, call: Callable[[Tensor], Tensor]) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from valfw.kernels.torch.adapter import COMMON, Axes, Pair, backend, in_layout
+from valfw.kernels.torch.adapter import COMMON, Axes, Pair, backend, in_layout, needs_torch
 
 _PAD_MODES = {"constant": "constant", "edge": "replicate", "reflect": "reflect", "wrap": "circular"}
 
@@ -56,4 +56,6 @@ def gather(x: Tensor, indices: Tensor, out: Tensor, *, axis: int) -> None:
 
 @backend.kernel("scatter_add", dtypes=COMMON)
 def scatter_add(x: Tensor, indices: Tensor, updates: Tensor, out: Tensor, *, axis: int) -> None:
+    if indices.dtype != torch.int64:
+        needs_torch("2.11")
     torch.scatter_add(x, axis, indices, updates, out=out)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from valfw.kernels.torch.adapter import CUDA, FP8, Pair, backend
+from valfw.kernels.torch.adapter import CUDA, FP8, Pair, backend, needs_torch
 from valfw.names import FLOATS
 from valfw.tensors.dtypes import DType
 from valfw.tensors.torch_tensors import torch_dtype
@@ -28,6 +28,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def grouped_matmul(a: Tensor, b: Tensor, offsets: Tensor) -> Tensor:
+    needs_torch("2.11")
     return torch._grouped_mm(a, b, offsets[1:].int())
 
 
@@ -42,12 +43,14 @@ def scaled_matmul(
     b_block: Pair,
     to: DType,
 ) -> Tensor:
+    needs_torch("2.11")
     return torch._scaled_mm(a, b, a_scale, b_scale, bias, out_dtype=torch_dtype(to))
 
 
 def int4_matmul(
     x: Tensor, weight: Tensor, scale: Tensor, zero_point: None, bias: None, *, group_size: int
 ) -> Tensor:
+    needs_torch("2.11")
     # torch has a packing of its own, and adds a float to each group after it has subtracted 8.
     nibbles = torch.stack([weight & 0xF, weight >> 4], dim=-1).flatten(1).int()
     repacked = torch._convert_weight_to_int4pack_for_cpu(nibbles, 1)

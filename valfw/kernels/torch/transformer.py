@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from valfw.kernels.torch.adapter import backend
+from valfw.kernels.torch.adapter import backend, needs_torch
 
 
 @backend.function(
@@ -37,6 +37,7 @@ def attention(
 def rope(
     x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None, *, interleaved: bool
 ) -> Tensor:
+    needs_torch("2.11")
     if positions is None:
         positions = torch.arange(x.shape[2], device=x.device).expand(x.shape[0], -1)
     return torch.onnx.ops.rotary_embedding(
