@@ -1,15 +1,14 @@
 """`valfw fuzz`: search for cases that a kernel gets wrong."""
 
 import math
-import signal
 import time
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn
 
 import click
 
 from valfw.cli.project import options, project_settings
+from valfw.engine.interrupts import stopping_as_on_ctrl_c
 from valfw.engine.session import Session
 from valfw.engine.supervisor import Supervisor
 from valfw.errors import UsageError
@@ -55,7 +54,7 @@ def fuzz(
     settings = project_settings(suites, mode=["all"], **given)
     session = Session(settings)
     session.save()
-    _stop_as_on_ctrl_c()
+    click.get_current_context().with_resource(stopping_as_on_ctrl_c())
     deadline = Deadline()
     with Supervisor(settings, deadline) as supervisor:
         plan = FuzzPlan(settings, supervisor.catalog(), supervisor)
@@ -97,16 +96,3 @@ def _show(session: Session, notes: list[str], seconds: float) -> None:
         notes = [*notes, "nothing ran, so nothing is validated"]
     total = f"{count(len(report.cases), 'case')} in {seconds:.1f} s, seed {report.seed}"
     click.echo("\n".join(["", *summary_lines(report), *notes, total]))
-
-
-def _stop_as_on_ctrl_c() -> None:
-    """CI ends a job with SIGTERM, and what was found by then is still reported."""
-
-    def interrupt(number: int, _: object) -> NoReturn:
-        # Once: `timeout` sends it to the process and then to its group.
-        signal.signal(number, lambda *_: None)
-        raise KeyboardInterrupt
-
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, interrupt)

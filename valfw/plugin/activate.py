@@ -2,14 +2,13 @@
 
 import signal
 import threading
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NoReturn
 
 import pytest
 
 from valfw.datasets import api
+from valfw.engine.interrupts import stopping_as_on_ctrl_c
 from valfw.engine.session import Session
 from valfw.errors import ValfwError
 from valfw.plugin.collection import Collection
@@ -42,7 +41,9 @@ def activate(config: pytest.Config) -> None:
     api.configure(settings.datasets, settings.seed)
     config.pluginmanager.register(Collection(config, settings))
     if threading.current_thread() is threading.main_thread():
-        _stop_as_on_ctrl_c(config)
+        handlers = ExitStack()
+        handlers.enter_context(stopping_as_on_ctrl_c())
+        config.add_cleanup(handlers.close)
         if is_xdist_worker:
             _heed_xdist()
 
@@ -72,17 +73,3 @@ def _heed_xdist() -> None:
     """It stops a busy worker with SIGINT, which a background job ignores, and then kills it."""
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-def _stop_as_on_ctrl_c(config: pytest.Config) -> None:
-    """CI ends a job with SIGTERM, and a closed terminal with SIGHUP."""
-
-    def interrupt(number: int, _: object) -> NoReturn:
-        # Once: `timeout` sends it to the process and then to its group.
-        signal.signal(number, lambda *_: None)
-        raise KeyboardInterrupt(signal.Signals(number).name)
-
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, interrupt)
-            config.add_cleanup(partial(signal.signal, number, signal.SIG_DFL))  # type: ignore[arg-type]

@@ -1,16 +1,16 @@
 """Convolution, pooling and resizing."""
 
 from functools import partial
+from typing import Any
 
 from torch import Tensor
 from torch.nn import functional
 
-from valfw.backends.kernel import Options
 from valfw.kernels.torch.adapter import CUDA, Pair, backend, in_layout
 from valfw.names import FLOATS
 
 # torch lets cuDNN round to tf32 unless told otherwise, and documents that.
-CONVOLUTION: Options = {"matmul_inputs": "tf32"} if CUDA else {}
+CONVOLUTION: dict[str, Any] = {"matmul_inputs": "tf32"} if CUDA else {}
 
 # torch has two ways to find the nearest pixel, by coordinates and rounding.
 _NEAREST = {

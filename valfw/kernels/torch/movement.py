@@ -1,5 +1,7 @@
 """Operators that copy, and those that follow indices."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -46,7 +48,8 @@ def pad(x: Tensor, *, padding: tuple[Pair, ...], mode: str, value: float) -> Ten
 
 @backend.kernel("slice", where="all(bounds[2] > 0 for bounds in slices)")
 def strided_slice(x: Tensor, out: Tensor, *, slices: tuple[tuple[int, int, int], ...]) -> None:
-    out.copy_(x[(..., *(slice(*bounds) for bounds in slices))])
+    index: Any = ..., *(slice(*bounds) for bounds in slices)
+    out.copy_(x[index])
 
 
 @backend.kernel("gather", dtypes=COMMON)

@@ -28,7 +28,7 @@ def largest_in_each(x: Any, block: Block) -> Any:
     for axis, size in enumerate(block):
         length = x.shape[axis]
         count = math.ceil(length / size) if size else 1
-        size = size or max(length, 1)
+        size = max(min(size or length, length), 1)
         lines = np.pad(x.swapaxes(axis, 1), [(0, 0), (0, count * size - length)])
         x = lines.reshape(len(lines), count, size).max(axis=2).swapaxes(axis, 1)
     return np.maximum(x, 0)
