@@ -86,7 +86,7 @@ def varlen_attention(
 
 
 def _unpaged(
-    q: Any, k_cache: Any, v_cache: Any, table: Any, lengths: Any, window_left: int | None
+    q: Any, k_cache: Any, v_cache: Any, table: Any, lengths: Any, *, window_left: int | None
 ) -> tuple[Any, Any, Any, Any]:
     """The q, k, v and mask of `attention`, with zeros past the end of each sequence."""
     page_size = k_cache.shape[1]
@@ -107,8 +107,9 @@ def _cache_with_unused_slots(width: str) -> Callable[..., Any]:
     def draw(rng: np.random.Generator, dims: Any, inputs: Any) -> Any:
         sequence, token = np.nonzero(np.arange(dims.M * dims.S) < inputs.lengths[:, None])
         slots = inputs.table[sequence, token // dims.S], token % dims.S
-        cache = np.full((dims.P, dims.S, dims.Hkv, dims[width]), np.nan)
-        cache[slots] = rng.uniform(-2, 2, cache.shape)[slots]
+        cache: Any = np.full((dims.P, dims.S, dims.Hkv, dims[width]), np.nan)
+        values: Any = rng.uniform(-2, 2, cache.shape)
+        cache[slots] = values[slots]
         return cache
 
     return draw
@@ -159,7 +160,7 @@ def paged_attention(
     that no sequence uses hold NaN, and a length of 0 gives 0. With `window_left`, the query sees
     the last token and so many before it.
     """
-    dense = _unpaged(q, k_cache, v_cache, table, lengths, window_left)
+    dense = _unpaged(q, k_cache, v_cache, table, lengths, window_left=window_left)
     return attention(*dense, scale=scale, softcap=softcap)[:, :, 0]
 
 
