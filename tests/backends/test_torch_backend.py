@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import valfw
+from valfw.names import PACKED
 from valfw.tensors.dtypes import BY_NAME
 
 KERNELS = """
@@ -119,7 +120,8 @@ def test_a_device_that_stays_broken_costs_one_case(verdicts):
     assert verdicts["fragile"] == {4: "passed", 5: "exception", 6: "passed", 7: "passed"}
 
 
-@pytest.mark.parametrize("dtype", BY_NAME)
+# A kernel gets 4-bit tensors as bytes.
+@pytest.mark.parametrize("dtype", [name for name in BY_NAME if name not in PACKED])
 def test_a_tensor_is_a_view_of_the_whole_aligned_buffer(torch, dtype):
     backend, kind = valfw.TorchBackend("mine", device="cpu"), BY_NAME[dtype]
     values = np.arange(20).astype(kind)

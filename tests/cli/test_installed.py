@@ -21,7 +21,7 @@ def test_the_wheel_runs_the_built_in_suites_in_an_empty_folder(project, tmp_path
     assert site / "valfw/include/valfw.h" in Path(project.valfw("include").stdout.strip()).iterdir()
 
     project.kernels("backend.function('exp', dtypes=['f16'])(lambda x: x)")
-    done = project.report("valfw run --backend kernels.py --backend opencl -k 'exp and RunSmall'")
+    done = project.report("valfw run exp --backend kernels.py --backend opencl -k RunSmall")
     assert {(case["backend"], case["status"]) for case in done.cases} == {
         ("mine", "failed"),
         ("opencl", "passed"),

@@ -32,7 +32,7 @@ from valfw.model.binding import Binding
 from valfw.model.case import Bound, Case, Outcome, Row
 from valfw.model.catalog import BackendInfo, Capabilities, Catalog, Effort, Inferred
 from valfw.model.failure import Failure, Raised, Remark
-from valfw.names import BUILTIN_BACKENDS, ERROR
+from valfw.names import BUILTIN_BACKENDS, ERROR, GRADIENT_SUFFIX
 from valfw.operators.operator import Operator
 from valfw.operators.registry import all_operators
 from valfw.settings import DEFAULT_BACKENDS, Settings
@@ -104,7 +104,11 @@ class Worker:
         """Those of a built-in operator that the project hides are left out."""
         kernels = {}
         for name, kernel in backend._kernels.items():
-            current = self.operators[name].signature.source
+            # A project's operator that hides a built-in one may have no gradients.
+            operator = (
+                self.operators.get(name) or self.operators[name.removesuffix(GRADIENT_SUFFIX)]
+            )
+            current = operator.signature.source
             if kernel.operator.signature.source == current:
                 kernels[name] = kernel.capabilities
             elif source not in BUILTIN_BACKENDS:
