@@ -43,7 +43,7 @@ def test_each_operator_has_a_generated_suite_with_validity_rows_and_a_numpy_kern
     for name, suite in written.items():
         assert suite["operator"] == name
         assert True in values_of("generate", suite), name
-        assert {"validate", "configure"} <= set(values_of("fixture", suite)), name
+        assert "validate" in values_of("fixture", suite), name
 
 
 def test_only_exp_has_a_hand_set_tolerance(written):

@@ -122,7 +122,7 @@ class ReferenceResult:
             and not precision.flush_to_zero,
             flush_to_zero=flushes,
             unspecified=partial(self._unspecified, name) if operator.unspecified else None,
-            within=self._within.get(name),
+            within=None if added or explicit else self._within.get(name),
             memo=self._memos[name, dtype, tolerance, precision, added],
         )
 

@@ -68,18 +68,25 @@ class Matcher:
         for (name, row, extras), backends in rows:
             offered = self._offered(row)
             yield from (Match(name, row, backend, offered[backend]) for backend in backends)
-            for extra in extras:
-                varied = row | extra
-                varied_id = row_id(varied)
-                for backend in backends:
-                    if not self._is_new(backend, varied_id):
-                        continue
-                    kernel = self._kernels[backend] if offered[backend] else None
-                    taken = taken_part(kernel, self._signature, row, extra) if kernel else None
-                    yield Match(varied_id, varied, backend, taken == extra)
-                    # A kernel that does not take all of a variation gets the rest of it.
-                    if taken and self._is_new(backend, rest := row_id(row | taken)):
-                        yield Match(rest, row | taken, backend, True)
+            yield from self._varied(row, [e for e in extras if not _is_far(e)], backends)
+        # These come last, so that the cases which suites had without them keep their order.
+        for (_, row, extras), backends in rows:
+            yield from self._varied(row, [e for e in extras if _is_far(e)], backends)
+
+    def _varied(self, row: Row, extras: list[Row], backends: list[str]) -> Iterator[Match]:
+        offered = self._offered(row) if extras else {}
+        for extra in extras:
+            varied = row | extra
+            varied_id = row_id(varied)
+            for backend in backends:
+                if not self._is_new(backend, varied_id):
+                    continue
+                kernel = self._kernels[backend] if offered[backend] else None
+                taken = taken_part(kernel, self._signature, row, extra) if kernel else None
+                yield Match(varied_id, varied, backend, taken == extra)
+                # A kernel that does not take all of a variation gets the rest of it.
+                if taken and self._is_new(backend, rest := row_id(row | taken)):
+                    yield Match(rest, row | taken, backend, True)
 
     def _is_new(self, backend: str, name: str) -> bool:
         new = name not in self._seen[backend]
@@ -141,6 +148,10 @@ class Matcher:
             return inputs != row and bool(self._infer(inputs))
         except SpecError:
             return False
+
+
+def _is_far(extra: Row) -> bool:
+    return "far" in extra.values()
 
 
 def taken_part(kernel: Capabilities, signature: Signature, row: Row, extra: Row) -> Row | None:
