@@ -249,7 +249,7 @@ def calibrate(x: Array, dtype: np.dtype) -> Quant:
 
 def quantise(operator: str, inputs: list, dtype: np.dtype) -> tuple[list, list, dict[str, Quant]]:
     """The integers, the numbers that they stand for, and the keyword `quant`."""
-    names = "abc" if operator in ("add", "concat") else ("x", "weight", "bias")
+    names = "abc" if operator in (*BINARY, "concat") else ("x", "weight", "bias")
     codes, numbers, quant = [None] * len(inputs), [None] * len(inputs), {}
     for i, (name, x) in enumerate(zip(names, inputs, strict=False)):
         if x is None:
