@@ -25,3 +25,7 @@ tests:
         dataset: {shape: [[3, 9, 2, 5]], dtype: [f16, bf16], x.fill: large_mean}
       Models: {mode: nightly, dataset: models.resnet50}
   Models: {mode: nightly, dataset: {combine: [models.resnet50, {layout: [NCHW, NHWC]}]}}
+  ShortChannels:
+    description: Many short channels have tight bounds, which a variance from raw squares misses.
+    dataset:
+      {shape: [[2, 48, 2, 2]], mean.present: false, variance.present: false, layout: [NCHW, NHWC], x.fill: large_mean}

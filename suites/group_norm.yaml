@@ -16,4 +16,7 @@ tests:
   SmallGroups:
     description: With few elements, the biased variance is far from the unbiased one.
     dataset: {shape: [[3, 6, 1, 2]], groups: [3, 6], layout: [NCHW, NHWC], x.fill: [uniform, scales]}
+  LargeMeans:
+    description: Many short groups have tight bounds, which a variance from raw squares misses.
+    dataset: {shape: [[48, 2, 2, 4]], groups: 2, layout: [NCHW, NHWC], x.fill: large_mean}
   Models: {mode: nightly, dataset: {combine: [models.resnet50, {groups: 32, layout: [NCHW, NHWC]}]}}

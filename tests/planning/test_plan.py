@@ -235,3 +235,10 @@ def test_retype_leaves_out_rows_that_a_rule_refuses_in_that_dtype(project):
     listed = project.valfw("list", "clamp", "--backend", "kernels.py").stdout.splitlines()
     assert any("dtype:i8" in case for case in listed)
     assert [case for case in listed if "low:-0.3" in case] == []
+
+
+def test_a_built_in_test_that_names_other_floats_still_reaches_a_kernel(project):
+    project.kernels("backend.function('resize', dtypes=['bf16'])(lambda x, **attributes: x)")
+    listed = project.valfw("list", "resize", "--backend", "kernels.py").stdout.splitlines()
+    assert len(listed) == len(set(listed))
+    assert sum("LargeResults" in case and "dtype:bf16" in case for case in listed) == 4

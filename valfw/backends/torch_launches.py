@@ -17,13 +17,20 @@ Call = Callable[[], Any]
 
 # About 2 ms, which is longer than Python takes to launch a kernel.
 _PENDING_CYCLES = 4_000_000
+_POOLED_STREAMS = 32
 _BURST_SECONDS = 0.25
 
 
 @cache
 def _side_stream(device: torch.device) -> torch.cuda.Stream:
     """Always the same one, since torch keeps free memory apart for each stream."""
-    return torch.cuda.Stream(device)
+    return torch.cuda.Stream(device, priority=-1)
+
+
+@cache
+def _other_streams(device: torch.device) -> list[torch.cuda.Stream]:
+    """torch deals out the streams of a small pool, so a kernel's own is one of these."""
+    return [torch.cuda.Stream(device) for _ in range(_POOLED_STREAMS)]
 
 
 def _copy(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
@@ -41,14 +48,20 @@ def _withheld(buffers: Sequence[Tensor]) -> list[Tensor]:
 
 
 def on_side_stream(call: Call, buffers: Sequence[Tensor]) -> Any:
-    """The data arrive late on the current stream, and the results are taken there at once."""
-    data = _withheld(buffers)
-    with torch.cuda.stream(_side_stream(buffers[0].device)):
+    """The data arrive late on the current stream, and the results are taken there at once.
+
+    Other streams are later still, so that work which is left on one of them is not done in time.
+    """
+    data, device = _withheld(buffers), buffers[0].device
+    for stream in _other_streams(device):
+        with torch.cuda.stream(stream):
+            torch.cuda._sleep(2 * _PENDING_CYCLES)
+    with torch.cuda.stream(_side_stream(device)):
         torch.cuda._sleep(_PENDING_CYCLES)
         _copy(buffers, data)
         result = call()
         taken = tree_map_only(Tensor, Tensor.clone, result)
-        _copy(data, buffers)
+        _copy(data[::-1], buffers[::-1])  # the outputs first
     torch.cuda.synchronize()
     _copy(buffers, data)
     return taken

@@ -20,6 +20,13 @@ def quant_columns(binding: Binding) -> Iterator[Row]:
     for scale, zero_point in ((1 / 32, middle), (0.0173, low), (0.043, high)):
         yield {"quant": {"scale": scale * unit, "zero_point": zero_point}}
     dtypes = binding.known_dtypes
+    alike = [name for name in dtypes if dtypes[name] == dtype and name not in signature.weights]
+    # A shortcut for equal parameters may compare only one of the two, or only some tensors.
+    for name in alike if len(alike) > 1 else []:
+        shared = {"scale": unit / 32, "zero_point": middle}
+        yield {"quant": shared, f"{name}.quant": shared | {"scale": 0.0173 * unit}}
+        if low < high:
+            yield {"quant": shared, f"{name}.quant": shared | {"zero_point": middle - 21}}
     for name in signature.outputs[:1]:
         if dtypes.get(name) in QUANTISED:
             # Multipliers far above 1 and far below it.

@@ -189,6 +189,7 @@ class _Suite:
             "IntegerValues": _test(integers, fill=_INTEGER_FILLS),
             "DtypeStrides": _test(self._retyped([rows.deep]), memory=_STRIDED),
             **self._long(),
+            "LateIndices": _test(self._late_indices(), fill=["normal"]),
             "EveryValue": _test(self._every_value()),
             "AttributeSizes": _test(attributes.sizes),
             "AttributeDtypes": _test(self._retyped(attributes.ordinary)),
@@ -352,6 +353,16 @@ class _Suite:
             "LongRows": _test([rows.shaped(plain, 9, 1024)], fill=VARIED_FILLS),
             "OtherLongRows": _test(others, fill=_FEW_FILLS),
         }
+
+    def _late_indices(self) -> list[Row]:
+        """Where floats give indices, most of these need more than 16 bits."""
+        rows, signature = self._rows, self._signature
+        dtypes = rows.space.bind(rows.plain).known_dtypes
+        # Where only the reference tells the dtype, it may be one of indices.
+        all_floats = all(dtypes.get(name) in FLOATS for name in signature.outputs)
+        if signature.elementwise or all_floats or len(signature.inputs) > 1:
+            return []
+        return distinct([rows.shaped(rows.matrix(), 3, 3 * THIN)])
 
     def _every_value(self) -> list[Row]:
         """Dense enough to land between two thresholds that lie close together."""

@@ -10,7 +10,7 @@ from valfw.model.case import Row
 from valfw.model.catalog import Capabilities, Catalog
 from valfw.model.ids import row_id
 from valfw.model.signature import Signature
-from valfw.names import DTYPES, LAYOUTS, NUMBERS, QUANTISED
+from valfw.names import DTYPES, FLOATS, LAYOUTS, NUMBERS, QUANTISED
 from valfw.planning.expand import Infer, Listed, overwritable
 from valfw.suites.reader import Test
 from valfw.syntax.values import kind_of
@@ -46,7 +46,9 @@ def kernels_for(test: Test, catalog: Catalog) -> Kernels:
 
 
 class Matcher:
-    def __init__(self, test: Test, kernels: Kernels, infer: Infer) -> None:
+    def __init__(self, test: Test, kernels: Kernels, infer: Infer, builtin: bool = False) -> None:
+        """The written rows of a `builtin` suite are meant for a kernel of any float dtype."""
+        self._substitutes = builtin and not test.generated and test.keys.tolerance == "auto"
         self._test, self._signature = test, test.signature
         self._kernels, self._infer = kernels, infer
         present = [kernel for kernel in kernels.values() if kernel]
@@ -105,6 +107,32 @@ class Matcher:
                 row = original.row | {"dtype": dtype}
                 if row_id(row) not in ids and self._keeps_to_the_rules(row):
                     yield Listed(row_id(row), row, self._extras_for(row, original.extras)), backends
+        if self._substitutes and self._test.keys.retype and not self._test.fixture.hook:
+            yield from self._in_own_dtypes(listed)
+
+    def _in_own_dtypes(self, listed: Sequence[Listed]) -> Iterator[tuple[Listed, list[str]]]:
+        """For a kernel that has none of the floats which a test names, the rows of the first."""
+        floats = [row.row["dtype"] for row in listed if row.row.get("dtype") in FLOATS]
+        untyped = {row.id for row in listed if "dtype" not in row.row}
+        for backend, kernel in self._kernels.items():
+            offered = kernel.dtypes.get(self._signature.lead, FLOATS) if kernel else ()
+            own = [dtype for dtype in FLOATS if dtype in offered]
+            if not floats or not own or not set(own).isdisjoint(floats):
+                continue
+            for original in listed:
+                row = original.row | {"dtype": own[0]}
+                plain = {column: value for column, value in row.items() if column != "dtype"}
+                is_new = original.row.get("dtype") == floats[0] and row_id(plain) not in untyped
+                if is_new and self._suits_any_float(row):
+                    yield Listed(row_id(row), row, self._extras_for(row, original.extras)), [backend]
+
+    def _suits_any_float(self, row: Row) -> bool:
+        """Numbers in a fill, and the dtypes of other tensors, were chosen for the row's own."""
+        binding = Binding(self._signature, row)
+        data = [name for name in binding.inputs if self._signature.specs[name].varied]
+        if any(isinstance(binding.fill(name), dict) for name in data):
+            return False
+        return not any(column.endswith(".dtype") for column in row) and not binding.refusal()
 
     def _keeps_to_the_rules(self, row: Row) -> bool:
         """A rule may tie sizes or attributes to the dtype."""

@@ -180,7 +180,7 @@ class Plan:
         shared = test.keys.tolerance, seed, timeout, test.location
         further = mode, test.keys.repeat_for, every_config
         tally = self.coverage.tally(path, test)
-        for match in Matcher(test, kernels, infer).matches(listed):
+        for match in Matcher(test, kernels, infer, path.parent == BUILTIN_SUITES).matches(listed):
             name, row, backend, offered = match
             if kernels[backend]:
                 tally(match)

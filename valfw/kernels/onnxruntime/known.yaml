@@ -142,6 +142,11 @@
   check: exception
   reason: It refuses every empty axis.
 
+- operator: linear
+  where: dtype in ["qi8", "qu8"] and x.shape[-1] == 0
+  check: unwritten
+  reason: As with MatMulInteger, an empty inner axis leaves the output as it was.
+
 - operator: [conv2d, linear]
   where: dtype == "qu8" and weight.dtype == "qi8"
   check: values
