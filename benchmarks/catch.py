@@ -26,7 +26,7 @@ def catch(operator: str, names: list[str]) -> dict[str, str]:
 
 
 def peer_fails(fault: Fault, bug: bool) -> bool:
-    test = allclose_catalogue.check if fault.family == "catalogue" else None
+    test = allclose_catalogue.check if fault.family.startswith("catalogue") else None
     return allclose_test.fails(fault, bug, test)
 
 

@@ -42,7 +42,16 @@ KINDS = (
 )
 FAMILIES = (
     *("addressing", "shapes", "arithmetic", "edge_values"),
-    *("attributes", "effects", "subtle", "fast_paths", "reported", "own", "catalogue"),
+    *(
+        "attributes",
+        "effects",
+        "subtle",
+        "fast_paths",
+        "reported",
+        "own",
+        "catalogue",
+        "catalogue_held_out",
+    ),
 )
 # Precommit is not meant to catch these. The second needs Triton.
 HIDDEN = ("benchmarks.faults.hidden", "benchmarks.gpu.faults.hidden")

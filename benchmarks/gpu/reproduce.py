@@ -69,5 +69,14 @@ def flag_gems_argmax() -> None:
     print(flag_gems.argmax(torch.randn(9, 4, device="cuda"), 0))
 
 
+def flag_gems_rms_norm_past_2_31() -> None:
+    import flag_gems
+
+    weight = torch.ones(1024, device="cuda", dtype=torch.bfloat16)
+    for rows in (2**21, 2**21 + 2**16):
+        x = torch.ones(rows, 1024, device="cuda", dtype=torch.bfloat16)
+        print(f"{rows} rows: expected 1, got", flag_gems.rms_norm(x, [1024], weight)[-1, 0].item())
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

@@ -124,7 +124,10 @@ class Matcher:
                 plain = {column: value for column, value in row.items() if column != "dtype"}
                 is_new = original.row.get("dtype") == floats[0] and row_id(plain) not in untyped
                 if is_new and self._suits_any_float(row):
-                    yield Listed(row_id(row), row, self._extras_for(row, original.extras)), [backend]
+                    yield (
+                        Listed(row_id(row), row, self._extras_for(row, original.extras)),
+                        [backend],
+                    )
 
     def _suits_any_float(self, row: Row) -> bool:
         """Numbers in a fill, and the dtypes of other tensors, were chosen for the row's own."""
