@@ -31,4 +31,11 @@ tests:
                 - {weight.shape: [8, 4, 3, 3], stride: [2, 2], padding: [1, 1], output_padding: [1, 1]}
                 - {weight.shape: [8, 1, 4, 4], stride: [2, 2], padding: [1, 1], groups: 8}
                 - {weight.shape: [8, 4, 1, 2], stride: [3, 4]}
+      Overlaps:
+        description: Whether taps meet depends on the window, the stride and the dilation together.
+        dataset:
+          x.shape: [[1, 2, 4, 5]]
+          weight.shape: [[2, 3, 2, 2], [2, 3, 3, 3]]
+          stride: [[2, 2], [3, 3]]
+          dilation: [[1, 1], [2, 2], [3, 3]]
       Models: {mode: nightly, dataset: {combine: [model_layers.conv_transpose2d, {dtype: [f16, f32]}]}}

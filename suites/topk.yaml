@@ -17,4 +17,7 @@ tests:
   Counts:
     description: Kernels change their algorithm as k grows, and may lose a tie at the cut.
     dataset: {shape: [[3, 300]], k: [2, 32, 33, 129, 300], largest: [true, false], fill: [uniform, ties]}
+  Clusters:
+    description: A long row is cut into blocks, and all the winners may lie in one.
+    dataset: {shape: [[8, 4099]], k: [40, 200], largest: [true, false], fill: runs}
   Models: {mode: nightly, dataset: {concat: [models.routers, {combine: [models.llama_logits, {k: 50}]}]}}

@@ -78,5 +78,67 @@ def flag_gems_rms_norm_past_2_31() -> None:
         print(f"{rows} rows: expected 1, got", flag_gems.rms_norm(x, [1024], weight)[-1, 0].item())
 
 
+def flag_gems_wide_outer_axis() -> None:
+    import flag_gems
+
+    x = torch.zeros(1, 65536, device="cuda")
+    for function in (flag_gems.cumsum, flag_gems.log_softmax):
+        try:
+            print(function.__name__, "expected 0, got", function(x, 0).sum().item())
+        except RuntimeError as error:
+            print(function.__name__, error)
+
+
+def spread(rows: int, columns: int, stride: int, dtype: torch.dtype) -> torch.Tensor:
+    storage = torch.zeros((rows - 1) * stride + columns, device="cuda", dtype=dtype)
+    return storage.as_strided((rows, columns), (stride, 1))
+
+
+def flag_gems_far_rows() -> None:
+    import flag_gems
+
+    print("expected 0, got", flag_gems.tanh(spread(2, 1, 2**32 + 128, torch.float32)).sum())
+
+
+def norms_past_2_32() -> None:
+    x = torch.tensor([-1, 1], device="cuda", dtype=torch.float16).repeat(2**22 + 1, 512)
+    for function in (torch.nn.functional.layer_norm, torch.nn.functional.rms_norm):
+        print(function.__name__, "expected 1, got", function(x, [1024])[-1, 1].item())
+
+
+def layer_norm_backward_past_2_32() -> None:
+    x = torch.tensor([-1, 1], device="cuda", dtype=torch.float16).repeat(2**22 + 1, 512)
+    grad, one = torch.zeros_like(x), torch.ones(len(x), 1, device="cuda")
+    grad[:, 0] = 1
+    backward = torch.ops.aten.native_layer_norm_backward
+    grad_x = backward(grad, x, [1024], 0 * one, one, None, None, [True, False, False])[0]
+    print("equal rows have the gradients", grad_x[0, 0].item(), grad_x[-1, 0].item())
+
+
+def avg_pool_backward_channels_last() -> None:
+    values = torch.ones(1, 2, 3, 3, device="cuda")
+    for form in (torch.contiguous_format, torch.channels_last):
+        x = values.clone(memory_format=form).requires_grad_()
+        out = torch.nn.functional.avg_pool2d(x, 2, 1, 1)
+        grad = torch.arange(out.numel(), device="cuda").view(out.shape).float()
+        print(form, torch.autograd.grad(out, x, grad)[0][0, 0, 0].tolist())
+
+
+def topk_far_indices() -> None:
+    x = torch.tensor([[1.0, 3, 2], [1, 3, 2]], device="cuda")
+    indices = spread(2, 3, 2**32 + 128, torch.int64)
+    torch.topk(x, 3, out=(torch.empty_like(x), indices))
+    print("expected [1, 2, 0] twice, got", indices.tolist())
+
+
+def pad_far_rows() -> None:
+    print(torch.nn.functional.pad(spread(2, 3, 2**32, torch.float16), (1, 1), "reflect"))
+
+
+def cumsum_in_16_bits() -> None:
+    x = torch.tensor([[2048.0], [1], [1]], device="cuda", dtype=torch.float16).repeat(1, 2)
+    print("expected 2050, got", x.cumsum(0)[-1, 0].item())
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

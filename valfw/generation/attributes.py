@@ -56,6 +56,14 @@ class AttributeRows:
             self._rows.shaped(row, 33, 35, 37, fixed=fixed) for row, fixed in self._settled
         )
 
+    def broadcasts(self) -> list[Row]:
+        """Of an elementwise operator, where a lone operand on either side has a path of its own."""
+        rows = self._rows
+        if not rows.signature.elementwise:
+            return []
+        flat = [rows.with_settings([setting], rows.starts) for setting in rows.settings]
+        return rows.broadcasts(*flat)
+
     def long_middles(self) -> list[Row]:
         """Along a middle axis. Several, since a memory form picks other axes in each row."""
         for row, fixed in self._settled:

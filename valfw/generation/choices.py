@@ -18,6 +18,9 @@ def choices(name: str, attribute: Attribute) -> list[Any]:
         found = list(attribute.choices)
     else:
         found = [value for value in _guesses(name, attribute) if _fits(value, attribute.type)]
+    # `if limit:` takes 0 for absent.
+    if _fits(None, attribute.type) and _fits(1, attribute.type) and attribute.type is not Any:
+        found += [0] if 0 not in found else []
     return [value for value in found if attribute.required or value != attribute.default]
 
 

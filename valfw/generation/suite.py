@@ -192,6 +192,7 @@ class _Suite:
             "LateIndices": _test(self._late_indices(), fill=["normal"]),
             "EveryValue": _test(self._every_value()),
             "AttributeSizes": _test(attributes.sizes),
+            "AttributeBroadcast": _test(attributes.broadcasts(), fill=["ties"]),
             "AttributeDtypes": _test(self._retyped(attributes.ordinary)),
             "AttributeValues": _test(
                 attributes.for_values, fill=VARIED_FILLS if attributes.few else _FEW_FILLS
@@ -279,7 +280,8 @@ class _Suite:
 
     def _sizes(self) -> list[Row | None]:
         rows, plain = self._rows, self._rows.plain
-        lengths = (521, 515) if len(rows.axes(plain)) > 1 else (521 * 515,)
+        # A grid that is sized to fill a GPU, four elements a thread, covers about a million.
+        lengths = (521, 515) if len(rows.axes(plain)) > 1 else (1_100_009,)
         medium, few_axes = rows.shaped(plain, *lengths), len(rows.axes(plain)) <= 3
         return [
             plain,

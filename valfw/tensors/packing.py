@@ -11,10 +11,10 @@ def packed_shape(shape: Shape) -> Shape:
 
 
 def packed(values: Array) -> Array:
-    """A row of odd length ends with its last value twice, which a kernel must not count."""
+    """A row of odd length ends with a spare nibble, which is unlike its last value."""
     nibbles = np.atleast_1d(bits(values) & 0xF)
     if nibbles.shape[-1] % 2:
-        nibbles = np.concatenate([nibbles, nibbles[..., -1:]], axis=-1)
+        nibbles = np.concatenate([nibbles, nibbles[..., -1:] ^ 0xF], axis=-1)
     pairs: Array = nibbles[..., 0::2] | nibbles[..., 1::2] << 4
     return pairs.reshape(packed_shape(values.shape))
 

@@ -64,3 +64,23 @@
   where: shape[1] == 0
   check: exception
   reason: It refuses an image with no channels, such as one of shape (1, 0, 1, 1).
+
+- operator: avg_pool2d.grad
+  where: layout == "NHWC" and max(padding) > 0
+  check: values
+  reason: With padding, the gradient of a channels-last tensor is not that of a dense one.
+
+- operator: cumsum
+  where: dtype in ["f16", "bf16"]
+  check: values
+  reason: Running sums are kept in 16 bits, so that [2048, 1, 1] in f16 ends in 2048, not 2050.
+
+- operator: topk
+  where: indices.memory == "far"
+  check: values
+  reason: An output of indices whose rows lie 2^32 elements apart gets wrong ones.
+
+- operator: pad
+  where: x.memory == "far" and mode != "constant"
+  check: exception
+  reason: It refuses an input whose offsets need more than 32 bits.
