@@ -52,7 +52,7 @@ ON_IMAGES = {
 WITH_LAYOUTS = (*ON_IMAGES, "conv2d", "conv_transpose2d", "group_norm", "batch_norm")
 # The positions of the inputs that are updated in place.
 UPDATED = {"add_rms_norm": (0, 1), "cache_write": (2, 3)}
-FOUR_BITS = (BY_NAME["u4"], BY_NAME["f4e2m1"])
+FOUR_BITS = (BY_NAME["u4"], BY_NAME["i4"], BY_NAME["f4e2m1"])
 F16, F32, FP8 = BY_NAME["f16"], BY_NAME["f32"], BY_NAME["f8e4m3"]
 # M, K and N.
 PRODUCTS = [(1, 256, 64), (64, 128, 64), (33, 512, 17)]
