@@ -51,6 +51,7 @@ FAMILIES = (
         "own",
         "catalogue",
         "catalogue_held_out",
+        "catalogue_third",
     ),
 )
 # Precommit is not meant to catch these. The second needs Triton.
