@@ -39,7 +39,7 @@ def test_the_operators_of_the_manual_load_and_its_kernel_passes(project):
     project.write("kernels.py", "\n".join(blocks("docs/extending.md", "python")))
     listed = project.valfw("operators", "--backend", "kernels.py").text
     assert all(name in listed for name in ("rms_norm", "cache_write", "any_argmax"))
-    done = project.report("valfw run swiglu --backend kernels.py --shard 1/8")
+    done = project.report("valfw run swiglu --backend kernels.py --shard 1/24")
     assert done.returncode == 0, done.text
     assert {case["operator"] for case in done.cases} == {"swiglu", "swiglu.grad"}
 

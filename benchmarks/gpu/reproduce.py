@@ -81,12 +81,7 @@ def flag_gems_rms_norm_past_2_31() -> None:
 def flag_gems_wide_outer_axis() -> None:
     import flag_gems
 
-    x = torch.zeros(1, 65536, device="cuda")
-    for function in (flag_gems.cumsum, flag_gems.log_softmax):
-        try:
-            print(function.__name__, "expected 0, got", function(x, 0).sum().item())
-        except RuntimeError as error:
-            print(function.__name__, error)
+    print("expected 0, got", flag_gems.log_softmax(torch.zeros(1, 65536, device="cuda"), 0).sum())
 
 
 def spread(rows: int, columns: int, stride: int, dtype: torch.dtype) -> torch.Tensor:
@@ -122,13 +117,6 @@ def avg_pool_backward_channels_last() -> None:
         out = torch.nn.functional.avg_pool2d(x, 2, 1, 1)
         grad = torch.arange(out.numel(), device="cuda").view(out.shape).float()
         print(form, torch.autograd.grad(out, x, grad)[0][0, 0, 0].tolist())
-
-
-def topk_far_indices() -> None:
-    x = torch.tensor([[1.0, 3, 2], [1, 3, 2]], device="cuda")
-    indices = spread(2, 3, 2**32 + 128, torch.int64)
-    torch.topk(x, 3, out=(torch.empty_like(x), indices))
-    print("expected [1, 2, 0] twice, got", indices.tolist())
 
 
 def pad_far_rows() -> None:

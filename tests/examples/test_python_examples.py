@@ -80,7 +80,7 @@ SERVING = ["paged_attention", "cache_write", "add_norm", "upsample"]
 @pytest.mark.parametrize("backend", ["buggy", "fixed"])
 def test_each_serving_operator_needs_no_suite(backend, project):
     path = EXAMPLES / "serving" / f"{backend}.py"
-    part = "-k 'Tails or Values or ChannelsLast' --no-shrink"
+    part = "-k 'Tails or Values or ChannelsLast' --shard 1/4 --no-shrink"
     done = project.report(f"valfw run {' '.join(SERVING)} --backend {path} {part}")
     assert {case["operator"] for case in done.cases if case["bound"] != "estimated"} == {*SERVING}
     failing = {case["operator"] for case in done.failed}

@@ -101,6 +101,14 @@ def test_the_spare_nibble_of_an_odd_row_is_not_zero(attempt):
     assert attempt("total4", counting_it, {"shape": [9, 7]}).check == "values"
 
 
+def test_an_odd_row_may_be_broadcast(attempt):
+    define_dot()
+    row = {"N": 67, "w.memory": "broadcast"}
+    assert (
+        attempt("dot4", lambda w, x: dot(w & 15, w >> 4, x), row, returns=True).status == "passed"
+    )
+
+
 def test_check_takes_fp8_examples():
     x = np.linspace(-3, 3, 67).astype(ml_dtypes.float8_e4m3fn)
 

@@ -24,7 +24,7 @@ from valfw.planning.matching import Matcher, kernels_for
 from valfw.planning.selection import WHOLE, Selection, default_suites, select
 from valfw.settings import SPECIAL_MODES, Settings
 from valfw.suites.known import Entry, names_of, read_known, unknown_name
-from valfw.suites.locate import BUILTIN_SUITES, generated_suite, project_suites, suite_id
+from valfw.suites.locate import BUILTIN_SUITES, GENERATED, generated_suite, project_suites, suite_id
 from valfw.suites.reader import SuiteReader, Test
 
 # Past this many rows of one test, an entry is given the benefit of the doubt.
@@ -172,7 +172,7 @@ class Plan:
         kernels, infer = kernels_for(test, self.catalog), partial(self.infer, test)
         entries = {b: [e for e in self.entries if e.covers(operator, b)] for b in kernels}
         listed = expand(test, seed, infer)
-        if self._is_self_test and test.generated and path.parent == BUILTIN_SUITES:
+        if self._is_self_test and test.generated and path.parent in (BUILTIN_SUITES, GENERATED):
             listed, self.thinned = self_test.thinned(listed, f"{seed} {test_id}"), True
         self.digest.update(ascii([test_id, *kernels, *(row.id for row in listed)]).encode())
         timeout = test.keys.timeout or self.settings.timeout

@@ -14,7 +14,10 @@ def packed(values: Array) -> Array:
     """A row of odd length ends with a spare nibble, which is unlike its last value."""
     nibbles = np.atleast_1d(bits(values) & 0xF)
     if nibbles.shape[-1] % 2:
-        nibbles = np.concatenate([nibbles, nibbles[..., -1:] ^ 0xF], axis=-1)
+        last = nibbles[..., -1:]
+        # A constant row may be broadcast, and is then one byte.
+        constant = (nibbles == last).all(axis=-1, keepdims=True)
+        nibbles = np.concatenate([nibbles, np.where(constant, last, last ^ 0xF)], axis=-1)
     pairs: Array = nibbles[..., 0::2] | nibbles[..., 1::2] << 4
     return pairs.reshape(packed_shape(values.shape))
 

@@ -48,6 +48,8 @@ def quantize(x: Array, out: Array, *, scale: float, zero_point: int, to: DType) 
     given = np.array(scale, x.dtype)
     if given != np.float32(scale):
         raise Unsupported("QuantizeLinear takes the scale in x's dtype, which cannot hold it")
+    if not np.iinfo(to).min <= zero_point <= np.iinfo(to).max:
+        raise Unsupported("QuantizeLinear takes the zero point in the result's dtype")
     run("QuantizeLinear", [x, given, np.array(zero_point, to)], out)
 
 

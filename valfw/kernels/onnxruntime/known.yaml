@@ -16,6 +16,11 @@
     Its approximation underflows for tiny inputs: tanh(1e-42) is 8.6e-43, and the smallest normal
     number is 28 ULP off.
 
+- operator: tanh
+  where: dtype == "f32" and x.fill != "uniform"
+  check: values
+  reason: It leaves the range of tanh, since -8.812777 gives -1.0000001.
+
 - operator: softmax
   where: dtype == "f32" and x.fill in ["magnitudes", "scales", "negative"]
   check: values

@@ -75,11 +75,6 @@
   check: values
   reason: Running sums are kept in 16 bits, so that [2048, 1, 1] in f16 ends in 2048, not 2050.
 
-- operator: topk
-  where: indices.memory == "far"
-  check: values
-  reason: An output of indices whose rows lie 2^32 elements apart gets wrong ones.
-
 - operator: pad
   where: x.memory == "far" and mode != "constant"
   check: exception
