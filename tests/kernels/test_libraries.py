@@ -295,7 +295,8 @@ class TestOnnxRuntime:
         assert node("Tanh", np.float32([1e-42]))[0] < 0.9e-42
 
     def test_tanh_leaves_its_range(self, node):
-        assert node("Tanh", np.linspace(8, 9, 4096, dtype=np.float32)).max() > 1
+        x = np.linspace(8, 9, 4096, dtype=np.float32)
+        assert max(node("Tanh", x, shape=x.shape)) > 1
 
     def test_layer_norm_rounds_epsilon_to_f32(self, node):
         inputs = np.array([[-1e-3, 1e-3], [1, 1], [0, 0]])
