@@ -1,5 +1,7 @@
 """One run: it gathers records, looks into the failures, and keeps the report on disk truthful."""
 
+from datetime import UTC, datetime
+
 from msgspec import structs
 
 from valfw.engine.investigate import Finding, Fresh, Replay, investigate
@@ -22,6 +24,7 @@ _MOST_IDS = 16
 class Session:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._started = datetime.now(UTC).isoformat(timespec="seconds")
         self._records: dict[str, Record] = {}
         self._replays: dict[str, Replay] = {}
         self.report = self._report(Scope(), complete=False)
@@ -83,6 +86,7 @@ class Session:
         return Report(
             format=FORMAT,
             seed=settings.seed,
+            started=self._started,
             mode=settings.mode,
             shard=Shard(*settings.shard) if settings.shard else None,
             complete=complete,

@@ -46,6 +46,16 @@ class WorstError(Struct, frozen=True):
     inputs: int
 
 
+class Timing(Struct, frozen=True):
+    """Seconds for one call of a kernel: the median, and an interval around it."""
+
+    median: float
+    low: float
+    high: float
+    # Of the inputs and outputs, each counted once.
+    bytes: int = 0
+
+
 class Bound(Struct, frozen=True, gc=False):
     """How results were judged."""
 

@@ -31,6 +31,7 @@ def merge(parts: Parts, *, partial: bool = False) -> Report:
     return Report(
         format=FORMAT,
         seed=first.seed,
+        started=min((report.started for report in reports if report.started), default=""),
         environment=_environment(reports, flaws),
         mode=first.mode if all(r.mode == first.mode for r in reports) else "all",
         selection=first.selection if all(r.selection == first.selection for r in reports) else "",

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from valfw.model.case import Row, Status, Weakness, WorstError
+from valfw.model.case import Row, Status, Timing, Weakness, WorstError
 from valfw.model.failure import ErrorMap, Severity
 from valfw.model.tolerance import Allowance
 
@@ -36,6 +36,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     typical: float | None = None
     # In the mode `exhaustive`.
     worst: WorstError | None = None
+    # Of a case that `valfw bench` timed.
+    time: Timing | None = None
     # Of a failure, with the least that the kernel would have to declare to pass.
     severity: Severity | None = None
     declaration: dict[str, Any] = {}
@@ -93,6 +95,8 @@ class Scope(Struct, kw_only=True):
 class Report(Scope, kw_only=True):
     format: int
     seed: int
+    # When the run began, in ISO 8601 and UTC. Older reports do not say.
+    started: str = ""
     mode: str = "all"
     shard: Shard | None = None
     # False if the run was interrupted or stopped early, or has not ended yet.
