@@ -6,11 +6,11 @@ from concurrent.futures import ProcessPoolExecutor
 
 from tabulate import tabulate
 
-from benchmarks import allclose_catalogue, allclose_test
 from benchmarks.drive import by_operator, first_failures, run_twins, share
-from benchmarks.faults import KINDS, Fault, load
-from benchmarks.faults.own.operators import REFERENCES
-from benchmarks.in_process import first_failed_check
+from benchmarks.drive.in_process import first_failed_check
+from benchmarks.kernels.faults import KINDS, Fault, load
+from benchmarks.kernels.faults.own.operators import REFERENCES
+from benchmarks.peers import allclose, allclose_catalogue
 
 
 def catch(operator: str, names: list[str]) -> dict[str, str]:
@@ -27,7 +27,7 @@ def catch(operator: str, names: list[str]) -> dict[str, str]:
 
 def peer_fails(fault: Fault, bug: bool) -> bool:
     test = allclose_catalogue.check if fault.family.startswith("catalogue") else None
-    return allclose_test.fails(fault, bug, test)
+    return allclose.fails(fault, bug, test)
 
 
 def main() -> None:

@@ -5,9 +5,8 @@ import subprocess
 import tempfile
 from collections import Counter
 
-from benchmarks import claims
-from benchmarks.drive import ROOT, Case, environment, headline, run_twins, share
-from benchmarks.faults import Fault, load
+from benchmarks.drive import ROOT, Case, diagnoses, environment, headline, run_twins, share
+from benchmarks.kernels.faults import Fault, load
 from valfw.harness.data import infer_outputs
 from valfw.harness.description import Description
 from valfw.operators.registry import find_operator
@@ -34,7 +33,7 @@ def main() -> None:
     arguments = parser.parse_args()
     faults = [f for f in load() if not arguments.only or {f.name, f.operator} & {*arguments.only}]
 
-    again, small, diagnoses = [], [], Counter[str]()
+    again, small, verdicts = [], [], Counter[str]()
     for fault in faults[:: arguments.every]:
         with tempfile.TemporaryDirectory() as folder:
             limit = ["--timeout", "2"] if fault.kind == "crash" else []
@@ -43,8 +42,9 @@ def main() -> None:
             if case is None:
                 print(f"{fault.name}: MISSED")
                 continue
-            verdict = claims.verify(case["message"], find_operator(fault.operator).signature.inputs)
-            diagnoses[verdict] += 1
+            inputs = find_operator(fault.operator).signature.inputs
+            verdict = diagnoses.verify(case["message"], inputs)
+            verdicts[verdict] += 1
             size, notes = largest_tensor(case), [case.get("reproduces", "not confirmed")]
             if fault.steady:
                 again.append(fails_again(fault, case))
@@ -57,7 +57,7 @@ def main() -> None:
 
     print(f"\nrepro fails again for {share(sum(again), len(again))} deterministic faults")
     print(f"{share(sum(small), len(small))} size-independent faults shrink to 64 elements or fewer")
-    print("diagnoses:", ", ".join(f"{count} {verdict}" for verdict, count in diagnoses.items()))
+    print("diagnoses:", ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()))
 
 
 if __name__ == "__main__":

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from tabulate import tabulate
 
 import valfw
-from benchmarks import narrow_faults
 from benchmarks.drive import ROOT
-from benchmarks.faults import load
+from benchmarks.kernels import narrow_faults
+from benchmarks.kernels.faults import load
 from valfw.engine.executor import InProcess
 from valfw.engine.recorder import Recorder
 from valfw.fuzzing.search import Search

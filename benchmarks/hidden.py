@@ -8,7 +8,7 @@ from importlib import import_module
 from tabulate import tabulate
 
 from benchmarks.drive import Case, headline, run_twins, share
-from benchmarks.faults import HIDDEN, Fault, load
+from benchmarks.kernels.faults import HIDDEN, Fault, load
 
 STAGES = ("nightly", "fuzz", "huge")
 

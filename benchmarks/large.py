@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 import valfw
-from benchmarks.gpu.work import attention, matmul
+from benchmarks.kernels.gpu.workloads import attention, matmul
 
 GIB = 1 << 30
 fused = partial(torch.nn.functional.scaled_dot_product_attention, is_causal=True)

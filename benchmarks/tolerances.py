@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from tabulate import tabulate
 
 from benchmarks.drive import share
-from benchmarks.faults import load
-from benchmarks.in_process import precommit, twins
+from benchmarks.drive.in_process import precommit, twins
+from benchmarks.kernels.faults import load
 from valfw.model.case import Case
 from valfw.model.tolerance import Allowance
 
@@ -23,7 +23,7 @@ FIXED = {
     "0.01": dict.fromkeys(("f16", "bf16", "f32", "f64"), (0.01, 0.01)),
 }
 TOLERANCES = ("auto", *FIXED)
-CORRECT = ("benchmarks.correct", "torch", "onnxruntime")
+CORRECT = ("benchmarks.kernels.correct", "torch", "onnxruntime")
 
 
 def under(tolerance: str, case: Case) -> Case:

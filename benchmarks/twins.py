@@ -7,8 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import repeat
 
 from benchmarks.drive import by_operator
-from benchmarks.faults import load
-from benchmarks.in_process import precommit, twins
+from benchmarks.drive.in_process import precommit, twins
+from benchmarks.kernels.faults import load
 from valfw.report.messages import message
 
 

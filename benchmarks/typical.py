@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import valfw
-from benchmarks.correct import more_sums, sums
 from benchmarks.drive import share
+from benchmarks.kernels.correct import more_sums, sums
 from valfw.bounds.precision import Precision
 from valfw.compare.reference_result import ReferenceResult
 from valfw.compare.typical import TypicalError

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import valfw
 from benchmarks.drive import ROOT
-from benchmarks.gpu import low_precision_kernels as kernels
+from benchmarks.kernels.gpu import low_precision as kernels
 from valfw.engine.executor import InProcess
 from valfw.model.case import Case, Outcome, Row
 from valfw.model.ids import row_id

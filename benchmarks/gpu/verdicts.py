@@ -21,9 +21,10 @@ from tabulate import tabulate
 
 import valfw
 from benchmarks.drive import share
-from benchmarks.gpu import faults, peers
-from benchmarks.gpu.libraries import LIBRARIES
-from benchmarks.gpu.work import WORKS, Work
+from benchmarks.kernels.gpu import faults
+from benchmarks.kernels.gpu.libraries import LIBRARIES
+from benchmarks.kernels.gpu.workloads import WORKS, Work
+from benchmarks.peers import torch_comparisons
 
 Line = dict[str, Any]
 
@@ -51,7 +52,7 @@ def by_valfw(code: Callable[..., Any], work: Work, inputs: Any, **options: Any) 
 
 def by_all(code: Callable[..., Any], work: Work, inputs: Any, grad: bool, options: Line) -> Line:
     ours = by_valfw(code, work, inputs, grad=grad, vary=[], shrink=False, **options)
-    return ours | peers.rejections(code, work, inputs, grad)
+    return ours | torch_comparisons.rejections(code, work, inputs, grad)
 
 
 def lines_of(job: Job) -> Iterator[Line]:
@@ -112,7 +113,7 @@ def summary(lines: list[Line]) -> str:
         "their fixed versions blamed": ["fixed"],
         "libraries' kernels blamed": ["small", "production"],
     }
-    judges, rows = ["valfw", *peers.PEERS], []
+    judges, rows = ["valfw", *torch_comparisons.PEERS], []
     for title, wanted in kinds.items():
         some = [line for line in lines if line["kind"] in wanted]
         rows.append([title, *(share(sum(x[judge] for x in some), len(some)) for judge in judges)])

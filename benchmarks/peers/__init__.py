@@ -1,0 +1,1 @@
+"""The tests that people write without valfw, which the benchmarks measure it against."""
