@@ -12,6 +12,7 @@ from valfw.errors import UsageError, ValfwError, refuse_windows, suggest
 _COMMANDS = (
     "run",
     "fuzz",
+    "bench",
     "list",
     "suite",
     "rows",
