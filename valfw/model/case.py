@@ -13,6 +13,8 @@ Row = dict[str, Any]
 Status = Literal["passed", "failed", "skipped", "xfailed"]
 # Why a pass proves little: one value would pass everywhere, or most elements are unspecified.
 Weakness = Literal["constant", "unspecified"]
+# What the caches hold when a timed call starts: its tensors, or other data.
+Cache = Literal["warm", "cold"]
 
 
 class Case(Struct, frozen=True, gc=False):
@@ -54,6 +56,11 @@ class Timing(Struct, frozen=True):
     high: float
     # Of the inputs and outputs, each counted once.
     bytes: int = 0
+    # What measured it, in words.
+    clock: str = ""
+    cache: Cache = "warm"
+    # The time in each round. Those of one row's backends were measured in turn.
+    rounds: tuple[float, ...] = ()
 
 
 class Bound(Struct, frozen=True, gc=False):
