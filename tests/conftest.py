@@ -23,6 +23,7 @@ class Project:
     def __init__(self, path):
         self.path = path
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        self.env["COLUMNS"] = "1000"  # so that no sentence is wrapped
         self.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
     def write(self, name, text):

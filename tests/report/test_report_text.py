@@ -67,7 +67,7 @@ def test_numbers_that_json_lacks_are_numbers_again_in_a_table_row():
 def test_the_summary_hides_nothing():
     sample = read_report(SAMPLE)
     sample.complete = False
-    header, _, *lines = summary_lines(sample)
+    header, _, *lines = summary_lines(sample, verbose=True)
     assert header.split() == ["operator", "mine"]
     assert lines == [
         "exp         1 passed, 1 failed, 1 skipped, 1 xfailed, 12 not offered",
@@ -81,9 +81,23 @@ def test_the_summary_hides_nothing():
     ]
 
 
+def test_the_short_summary_has_a_line_a_backend_and_fits_the_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    cases = [record(operator=f"op{n}", backend=b, weak=True) for n in range(50) for b in "ab"]
+    cases.append(record("skipped", operator="op0", backend="b", message="no room " * 15))
+    lines = summary_lines(report(*cases, not_offered={"op0": {"a": 2, "idle": 5}}))
+    assert lines[:2] == [
+        "50 operators on a: 50 passed, 2 not offered",
+        "50 operators on b: 50 passed, 1 skipped",
+    ]
+    assert lines[-1].startswith("100 passes are weak")
+    assert len(lines) == 4
+    assert max(map(len, "\n".join(lines).splitlines())) <= 80
+
+
 def test_many_backends_get_a_line_each():
     cases = [record(backend=f"b{n}") for n in range(7)]
-    lines = summary_lines(report(*cases, not_offered={"exp": {"idle": 5}}))
+    lines = summary_lines(report(*cases, not_offered={"exp": {"idle": 5}}), verbose=True)
     assert [line.split() for line in lines[2:]] == [
         ["exp", r.backend, "1", "passed"] for r in cases
     ]

@@ -1,8 +1,9 @@
 """The project's settings, read by pytest itself so that every command sees the same ones."""
 
+import io
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,8 +14,11 @@ import pytest
 from valfw.caches import private_folder
 from valfw.engine.supervisor import Supervisor
 from valfw.errors import UsageError
+from valfw.model.case import Case
 from valfw.names import BUILTIN_BACKENDS
 from valfw.planning.plan import Plan
+from valfw.plugin.messages import COLLECTED, Collected
+from valfw.plugin.nodes import CaseItem
 from valfw.plugin.options import LISTS, OPTIONS
 from valfw.plugin.read_settings import read_settings
 from valfw.settings import Settings
@@ -64,6 +68,29 @@ def project_settings(paths: Sequence[str] = (), **given: Sequence[str]) -> Setti
     if not found:
         raise UsageError("pytest could not read the project's settings")
     return found[0]
+
+
+def collect(
+    suites: Sequence[str], keyword: str = "", **given: Sequence[str]
+) -> tuple[list[Case], Collected]:
+    """The cases that `valfw run` would run, with what it would find wrong before running any."""
+    cases: list[Case] = []
+    found: list[Collected] = []
+
+    class Collector:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_runtestloop(self, session: pytest.Session) -> bool:
+            cases.extend(item.case for item in session.items if isinstance(item, CaseItem))
+            found.append(session.config.stash[COLLECTED])
+            return True
+
+    # With -qq, pytest makes no line for each case.
+    flags = ["--collect-only", "-qq", *(["-k", keyword] if keyword else [])]
+    with redirect_stdout(io.StringIO()):
+        pytest.main([*pytest_arguments(given), *flags, "--", *suites], plugins=[Collector()])
+    if not found:  # pytest has said why
+        raise click.exceptions.Exit(UsageError.exit_code)
+    return cases, found[0]
 
 
 def dataset_folders() -> list[Path]:

@@ -11,10 +11,7 @@ from valfw.planning.expand import Listed
 from valfw.settings import DEFAULT_BACKENDS, Settings
 
 ROWS_A_TEST = 4
-NOTE = (
-    f"valfw's own backends ran {ROWS_A_TEST} rows of each generated test, chosen by the seed; "
-    "name a suite, or run nightly, for all"
-)
+NOTE = f"built-in backends ran {ROWS_A_TEST} rows of each generated test; name a suite for all"
 
 
 def is_self_test(settings: Settings, catalog: Catalog) -> bool:

@@ -10,7 +10,7 @@ from valfw.worker.clock import Reading
 _MARKS = 320
 # Under xdist, other workers' reports come in between.
 _RECENT = 64
-_QUIET_SECONDS = 10
+_QUIET_SECONDS = 5
 _DOING = {
     "load": "importing a backend",
     "start": "starting a backend",
@@ -78,4 +78,12 @@ class Waiting:
         self._said = seconds
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
-            terminal.write(f"\nvalfw: {_DOING[reading.phase]} ({seconds:.0f} s)", flush=True)
+            terminal.write(f"\nvalfw: {_doing(reading)} ({seconds:.0f} s)", flush=True)
+
+
+def _doing(reading: Reading) -> str:
+    if reading.compiling:
+        return "waiting for a compiler"
+    if reading.phase == "kernel" and reading.first_call:
+        return "waiting for a kernel's first call, which its driver may be compiling"
+    return _DOING[reading.phase]

@@ -6,7 +6,7 @@ from collections import UserString
 from collections.abc import Generator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -20,7 +20,7 @@ from valfw.plugin.read_settings import make_repro, remember_seed
 from valfw.report import verdict
 from valfw.report.model import Record
 from valfw.report.tally import stale_entries, stale_text
-from valfw.report.terminal import failure_text, summary_lines
+from valfw.report.terminal import failure_text, failure_title, summary_lines, wrapped
 from valfw.settings import Settings
 
 _GROUPS_SHOWN = 30
@@ -36,6 +36,11 @@ def _is_lost_case(report: pytest.TestReport) -> bool:
     """For the test that a dead worker had, xdist makes up a report that is of no phase."""
     in_suite = report.nodeid.partition("::")[0].lower().endswith(SUFFIXES)
     return in_suite and report.failed and report.when not in ("setup", "call", "teardown")
+
+
+def _said_once(text: str) -> str:
+    """pytest repeats a true str in its short summary."""
+    return cast(str, UserString(text))
 
 
 class Results:
@@ -147,29 +152,49 @@ class Results:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
         """Show pytest one failure for each cause, and then give it back the true count."""
-        stats, groups = terminalreporter.stats, self._session.groups
+        stats = terminalreporter.stats
         failed = stats.get("failed", [])
-        texts = {group.first.id: failure_text(group) for group in groups[:_GROUPS_SHOWN]}
-        shown = [copy.copy(r) for r in failed if r.nodeid in texts or not hasattr(r, "valfw")]
-        # The project's other tests, and then the groups, which have the gravest first.
-        places = {case_id: place for place, case_id in enumerate(texts)}
-        shown.sort(key=lambda report: places.get(report.nodeid, -1))
-        for report in shown:
-            if report.nodeid in texts:  # not a str, which pytest repeats whole when $CI is set
-                report.longrepr = UserString(texts[report.nodeid])
+        shown = self._one_for_each_group(failed)
         if failed:
             stats["failed"] = shown
+        for report in stats.get("error", []):  # xdist has made a str of a suite's mistake
+            if str(report.longrepr) in self._found.scope.errors:
+                report.longrepr = _said_once(str(report.longrepr))
         try:
             yield
         finally:
             if failed:
                 stats["failed"] = failed
         if self._concluded and not self._found.exit_code:
-            terminalreporter.section(f"valfw, seed {self._settings.seed}")
-            if hidden := len(groups[_GROUPS_SHOWN:]):
-                self._notes.append(f"{hidden} more groups of failures are in the JSON report")
-            for line in [*summary_lines(self._session.report), *self._notes]:
-                terminalreporter.write_line(line)
+            self._write_summary(terminalreporter)
         else:
-            for error in self._found.scope.errors:
-                terminalreporter.write_line(error, red=True)
+            self._write_mistakes(terminalreporter, [*shown, *stats.get("error", [])])
+
+    def _one_for_each_group(self, failed: list[pytest.TestReport]) -> list[pytest.TestReport]:
+        """After the project's other tests. The groups have the gravest first."""
+        shown = [report for report in failed if not hasattr(report, "valfw")]
+        by_id = {report.nodeid: report for report in failed if hasattr(report, "valfw")}
+        for group in self._session.groups[:_GROUPS_SHOWN]:
+            if group.first.id in by_id:
+                report = copy.copy(by_id[group.first.id])
+                report.longrepr = _said_once(failure_text(group))
+                file, line, _ = report.location
+                report.location = file, line, failure_title(group)
+                shown.append(report)
+        return shown
+
+    def _write_summary(self, terminal: Any) -> None:
+        terminal.section(f"valfw, seed {self._settings.seed}")
+        if hidden := len(self._session.groups[_GROUPS_SHOWN:]):
+            self._notes.append(f"{hidden} more groups of failures are in the JSON report")
+        verbose = self._config.get_verbosity() > 0
+        for line in [*summary_lines(self._session.report, verbose), *wrapped(self._notes)]:
+            terminal.write_line(line)
+
+    def _write_mistakes(self, terminal: Any, shown: list[pytest.TestReport]) -> None:
+        """Those that pytest has not shown already, as a failure or an error in collecting."""
+        if self._config.getoption("tbstyle") in ("no", "line"):
+            shown = []
+        for error in self._found.scope.errors:
+            if not any(error in str(report.longrepr) for report in shown):
+                terminal.write_line(error, red=True)

@@ -151,7 +151,9 @@ def place_text(place: Place) -> str:
 
 def likeness_text(likeness: Likeness) -> str:
     if likeness.kind == "scaled":
-        return f"each is {likeness.amount:.{likeness.steps}g} times the expected value"
+        # At least enough digits to tell it from 1.
+        digits = max(likeness.steps, 1 - math.floor(math.log10(abs(likeness.amount - 1))))
+        return f"each is {likeness.amount:.{digits}g} times the expected value"
     if likeness.kind == "close" and likeness.amount < 1e-5:
         return f"all are close: at most {likeness.steps:,} ULP off"
     if likeness.kind == "close":

@@ -14,7 +14,7 @@ from valfw.report.model import Known, Record, Report
 KINDS = ("passed", "failed", "skipped", "xfailed", "not offered")
 # The key of `environment` under which a partial merge lists what is wrong with it.
 FLAWS = "merge_flaws"
-_MOST_REASONS = 5
+_MOST_REASONS, _FEW_KERNELS = 5, 2
 _WEAKNESSES = {"constant": "a constant would pass", "unspecified": "most elements are unspecified"}
 
 
@@ -58,12 +58,12 @@ def stale_text(entry: Known) -> str:
     return f"{entry.location}: this known failure now passes ({cases}); remove it: {entry.reason}"
 
 
-def remarks(report: Report, tally: Tally) -> list[str]:
-    """What the counts do not show, one line each."""
+def remarks(report: Report, tally: Tally, brief: bool = False) -> list[str]:
+    """What the counts do not show, one line each. If `brief`, lists are summed up."""
     cases = report.cases
     lines = _severities(cases)
     if tally.unoffered:
-        lines.append(f"not offered by any backend: {some(tally.unoffered, 24)}")
+        lines.append(f"not offered by any backend: {some(tally.unoffered, 3 if brief else 24)}")
     for name, how in report.unavailable.items():
         lines.append(f"{name} is unavailable: {first_line(how)}")
     lines += _skips(record for record in cases if record.status == "skipped")
@@ -71,7 +71,7 @@ def remarks(report: Report, tally: Tally) -> list[str]:
     lines += _by_operator("its error bound is estimated, not derived", cases, _untracked)
     lines += _by_operator("integers wrap in its reference", cases, lambda record: record.wraps)
     lines += _worst_errors(cases)
-    lines += _weak_cases(cases)
+    lines += _weak_cases(cases, brief)
     lines += report.errors
     lines += [f"not checked: {text}" for text in unchecked(report)]
     if isinstance(flaws := report.environment.get(FLAWS), list):
@@ -127,7 +127,7 @@ def _by_operator(what: str, cases: Iterable[Record], cause: Callable[[Record], s
     return [f"{operator}: {what}: {text}" for operator, text in sorted(causes.items())]
 
 
-def _weak_cases(cases: list[Record]) -> list[str]:
+def _weak_cases(cases: list[Record], brief: bool) -> list[str]:
     """The kernels with the largest share of them first."""
     passed = Counter((r.operator, r.backend) for r in cases if r.status == "passed")
     weak: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
@@ -135,6 +135,9 @@ def _weak_cases(cases: list[Record]) -> list[str]:
         if record.weak:
             weak[record.operator, record.backend][_WEAKNESSES[record.weakness or "constant"]] += 1
     kernels = sorted(weak, key=lambda kernel: -weak[kernel].total() / max(passed[kernel], 1))
+    if brief and len(kernels) > _FEW_KERNELS:
+        number = sum(reasons.total() for reasons in weak.values())
+        return [f"{number:,} passes are weak, as when a constant would pass; -v says where"]
     lines = []
     for operator, backend in kernels[:_MOST_REASONS]:
         reasons = weak[operator, backend]

@@ -1,5 +1,9 @@
 """Failures and the summary, for a terminal."""
 
+import textwrap
+from collections import Counter
+from shutil import get_terminal_size
+
 from valfw.report.formatting import clip, count, flow, row_text
 from valfw.report.groups import Group
 from valfw.report.messages import SEVERITIES
@@ -18,7 +22,7 @@ REPRODUCES = {
 def failure_title(group: Group) -> str:
     first = group.first
     fixture = "" if first.fixture == "run" else f" ({first.fixture})"
-    title = f"{first.operator} on {first.backend}{fixture}: {count(len(group.records), 'case')}"
+    title = f"{first.operator} on {first.backend}{fixture}"
     return title if group.severity == "wrong" else f"{title}, {SEVERITIES[group.severity]}"
 
 
@@ -63,20 +67,48 @@ def capped(message: str) -> str:
     return "\n".join(clip(line, _WIDTH) for line in lines)
 
 
-def summary_lines(report: Report) -> list[str]:
-    """The table of operators by backends, then what its counts do not show."""
+def summary_lines(report: Report, verbose: bool = False) -> list[str]:
+    """A line for each backend, or if `verbose` each operator; then what the counts do not show."""
+    tally = Tally(report)
+    table = _by_operator(tally) if verbose else _by_backend(tally)
+    return [*table, *wrapped(remarks(report, tally, brief=not verbose))]
+
+
+def wrapped(sentences: list[str]) -> list[str]:
+    """To the terminal's width. A text of several lines, such as a traceback, keeps its own."""
+    wrapper = textwrap.TextWrapper(
+        get_terminal_size().columns,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [text if "\n" in text else wrapper.fill(text) for text in sentences]
+
+
+def _by_backend(tally: Tally) -> list[str]:
+    """The operators of which a backend ran nothing are left out of its counts."""
+    lines = []
+    for backend in tally.backends:
+        cells = {operator: tally.cells[operator, backend] for operator in tally.operators}
+        ran = {operator: counts for operator, counts in cells.items() if _has_cases(counts)}
+        if ran:
+            subject = next(iter(ran)) if len(ran) == 1 else count(len(ran), "operator")
+            lines.append(f"{subject} on {backend}: {counts_text(sum(ran.values(), Counter()))}")
+    return wrapped(lines)
+
+
+def _by_operator(tally: Tally) -> list[str]:
     # Imported late: it takes longer than the rest of this package.
     from tabulate import tabulate
 
-    tally = Tally(report)
     header, rows = ["operator", *tally.backends], tally.rows()
     if len(tally.backends) > _MOST_COLUMNS:
         # Too wide for a terminal: a line for each kernel that has cases.
         header = ["operator", "backend", "cases"]
-        rows = [
-            [*kernel, counts_text(counts)]
-            for kernel, counts in sorted(tally.cells.items())
-            if counts.total() > counts["not offered"]
-        ]
-    table = tabulate(rows, header, disable_numparse=True) if rows else ""
-    return [*table.splitlines(), *remarks(report, tally)]
+        kernels = sorted(tally.cells.items())
+        rows = [[*kernel, counts_text(counts)] for kernel, counts in kernels if _has_cases(counts)]
+    return tabulate(rows, header, disable_numparse=True).splitlines() if rows else []
+
+
+def _has_cases(counts: Counter[str]) -> bool:
+    return counts.total() > counts["not offered"]

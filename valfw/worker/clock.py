@@ -14,7 +14,7 @@ from typing import NamedTuple, get_args
 from valfw.model.failure import Fence, Phase
 
 # The subject is apart, since it is seldom set and the rest several times in each case.
-_STATE, _SUBJECT = struct.Struct("ddBB?"), struct.Struct("256p")
+_STATE, _SUBJECT = struct.Struct("ddBB??"), struct.Struct("256p")
 SIZE = _STATE.size + _SUBJECT.size
 _PHASES, _FENCES = get_args(Phase), get_args(Fence)
 _COMPILERS = (
@@ -39,6 +39,7 @@ class Reading(NamedTuple):
     # Where a protected page lies.
     fence: Fence
     first_call: bool
+    compiling: bool
     # The file that is being imported, or the backend that is being started.
     subject: str
 
@@ -51,15 +52,21 @@ class Clock:
 
     def read(self) -> Reading:
         shared = self._shared[:]
-        deadline, limit, phase, fence, first_call = _STATE.unpack_from(shared)
+        deadline, limit, phase, fence, first_call, compiling = _STATE.unpack_from(shared)
         subject = _SUBJECT.unpack_from(shared, _STATE.size)[0].decode(errors="replace")
-        return Reading(deadline, limit, _PHASES[phase], _FENCES[fence], first_call, subject)
+        return Reading(
+            deadline, limit, _PHASES[phase], _FENCES[fence], first_call, compiling, subject
+        )
 
     def start(
         self, phase: Phase, limit: float, grace: float = 0, fence: Fence = "", first: bool = False
     ) -> None:
         deadline = time.monotonic() + limit + grace
-        state = _STATE.pack(deadline, limit, _PHASES.index(phase), _FENCES.index(fence), first)
+        self._write(Reading(deadline, limit, phase, fence, first, False, ""))
+
+    def _write(self, now: Reading) -> None:
+        phase, fence = _PHASES.index(now.phase), _FENCES.index(now.fence)
+        state = _STATE.pack(now.deadline, now.limit, phase, fence, now.first_call, now.compiling)
         with self._lock:
             self._shared[: _STATE.size] = state
 
@@ -80,8 +87,10 @@ class Clock:
                 time.sleep(0.1)
                 with self._lock:
                     now = self.read()
-                    if now.deadline and _compiling(sys._current_frames().get(main)):
-                        self.start(now.phase, now.limit, 1.0, now.fence, now.first_call)
+                    compiling = _compiling(sys._current_frames().get(main))
+                    if now.deadline and compiling:
+                        now = now._replace(deadline=time.monotonic() + now.limit + 1.0)
+                    self._write(now._replace(compiling=compiling))
 
         threading.Thread(target=watch, daemon=True).start()
 
