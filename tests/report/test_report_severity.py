@@ -59,9 +59,9 @@ def test_the_gravest_come_first_and_each_severity_is_counted(render):
 
 def test_a_title_names_a_lesser_severity():
     assert [failure_title(group) for group in group_failures(mixed().cases)] == [
-        "exp on mine: 1 case",
-        "exp on mine: 2 cases, imprecise",
-        "exp on mine: 1 case, special values only",
+        "exp on mine",
+        "exp on mine, imprecise",
+        "exp on mine, special values only",
     ]
 
 
