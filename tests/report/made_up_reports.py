@@ -3,6 +3,7 @@
 import itertools
 from pathlib import Path
 
+from valfw.model.case import Timing
 from valfw.report.model import Record, Report
 
 SAMPLE = Path(__file__).with_name("format1.json")
@@ -22,6 +23,11 @@ def record(status="passed", **fields):
     if status == "failed":
         defaults |= {"check": "values", "message": "1 of 4 elements is wrong"}
     return Record(status=status, **defaults | fields)
+
+
+def timed(seconds, size, **fields):
+    """A passing case, whose interval is from half its time to twice its time."""
+    return record(time=Timing(seconds, seconds / 2, seconds * 2, size), **fields)
 
 
 def report(*cases, **fields):
