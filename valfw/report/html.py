@@ -50,6 +50,8 @@ def render_html(
         stale=[stale_text(entry) for entry in stale_entries(report)],
         remarks=remarks(report, tally),
         has_gaps=bool(report.errors or unchecked(report) or not report.complete),
+        is_timed=any(record.time for record in report.cases),
+        has_shares=any(r.status == "passed" and r.used is not None for r in report.cases),
         groups=groups[:_MOST_GROUPS],
         reproduces=REPRODUCES,
         severities=SEVERITIES,

@@ -38,6 +38,8 @@ class PageData:
         self._cells = _Numbered[tuple[str, str]]()
         # The cells that a row gives, and those that are defaults.
         self._rows = _Numbered[tuple[tuple[int, ...], tuple[int, ...]]]()
+        # Backends share their rows, and wording a row is most of the work.
+        self._known_rows: dict[str, int] = {}
         # A rerun command, split at the case's id.
         self._commands = _Numbered[tuple[str, ...]]()
         self._group_of = {r.id: n for n, group in enumerate(groups, 1) for r in group.records}
@@ -67,7 +69,7 @@ class PageData:
             "status": record.status,
             "check": record.check,
             "severity": record.severity and SEVERITIES[record.severity],
-            "message": capped(record.message),
+            "message": record.message and capped(record.message),
             "reason": record.reason,
             "command": self._command(record),
             "used": record.used,
@@ -83,15 +85,22 @@ class PageData:
         return self._identity(record) | {"status": "vanished"}
 
     def _identity(self, record: Record) -> Fields:
-        row = self._numbers(given_columns(record)), self._numbers(default_columns(record))
         note = str(record.params.get("note") or "")
         return {
             "id": record.id,
             "operator": record.operator,
             "backend": record.backend,
-            "row": self._rows.number(row),
+            "row": self._row(given_columns(record), default_columns(record)),
             **_without_empty({"note": note, "change": self._change_of.get(record.id)}),
         }
+
+    def _row(self, given: Row, defaults: Row) -> int:
+        key = repr((given, defaults))
+        if key not in self._known_rows:
+            self._known_rows[key] = self._rows.number(
+                (self._numbers(given), self._numbers(defaults))
+            )
+        return self._known_rows[key]
 
     def _numbers(self, row: Row) -> tuple[int, ...]:
         return tuple(self._cells.number((n, column_text(n, value))) for n, value in row.items())
