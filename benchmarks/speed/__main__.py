@@ -1,13 +1,16 @@
 """`python -m benchmarks.speed [compare|small|large|collect|growth|precommit|nightly ...]`."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import timeit
 import tracemalloc
 from collections.abc import Iterable
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -18,6 +21,7 @@ from valfw.model.tolerance import Allowance
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
+RELEASE = "cea76ae"
 
 
 def project(operators: list[str], m: Iterable[int], n: Iterable[int], backends: list[str]) -> Path:
@@ -102,12 +106,25 @@ def growth() -> None:
 
 
 def precommit() -> None:
-    for title, arguments in {
-        "all suites, -n 2": ["-n", "2"],
-        "all suites": [],
-        "softmax on numpy": ["suites/softmax.yaml", "--valfw-backend=numpy"],
-    }.items():
-        print(f"precommit, {title}: {pytest_cost(ROOT, '-m', 'precommit', *arguments, repeats=1)}")
+    """Beside the release, which git gives. Each has compiler caches of its own, empty at first."""
+    release = Path(tempfile.mkdtemp(dir=SCRATCH.name))
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)
+    subprocess.run(["tar", "-x"], cwd=release, input=archive.stdout, check=True)
+    caches = {folder: tempfile.mkdtemp(dir=SCRATCH.name) for folder in (release, ROOT)}
+
+    def cost(folder: Path, *arguments: str) -> Cost:
+        variables = dict.fromkeys(["XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], caches[folder])
+        with patch.dict(os.environ, variables, PYTHONPATH=str(folder)):
+            return pytest_cost(folder, "-m", "precommit", *arguments, repeats=1)
+
+    release_cold, cold = cost(release), cost(ROOT)
+    versus("precommit, cold", cold, release_cold, "the release")
+    release_warm, warm = cost(release), cost(ROOT)
+    versus("precommit, warm", warm, release_warm, "the release")
+    versus("precommit, cold", cold, warm, "warm")
+    versus("precommit, -n 2", cost(ROOT, "-n", "2"), warm, "one process")
+    one = cost(ROOT, "suites/softmax.yaml", "--valfw-backend=numpy")
+    print(f"precommit, softmax on numpy: {one}")
 
 
 def nightly() -> None:
