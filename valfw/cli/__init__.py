@@ -18,6 +18,7 @@ _COMMANDS = (
     "rows",
     "report",
     "audit",
+    "check",
     "lint",
     "init",
     "doctor",
