@@ -38,6 +38,8 @@ class Settings:
     shrink: bool = True
     # Makes a backend that no file holds, as `valfw.check` has. A worker gets it by cloudpickle.
     make_backend: Callable[[], Any] | None = None
+    # Makes, from its clock, what answers in a worker's process in place of the usual `Worker`.
+    make_worker: Callable[[Any], Any] | None = None
 
     def without_saving(self) -> "Settings":
         return replace(self, save=None)

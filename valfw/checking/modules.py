@@ -20,7 +20,7 @@ class State:
     def __init__(self, module: nn.Module, taken: Collection[str]) -> None:
         """`taken` are names that other tensors have. Raises ValueError."""
         self._module = module
-        tensors = _state_of(module)
+        tensors = state_of(module)
         # By the name that it has as an input, its name in the module.
         self._paths: dict[str, str] = {}
         for path in tensors:
@@ -37,9 +37,8 @@ class State:
     def values(self, randomised: bool) -> dict[str, Values]:
         found: dict[str, Values] = {}
         for name, (array, _) in self.examples.items():
-            is_mask = np.isin(array, _MASK_VALUES).all() and (array != array.flat[:1]).any()
-            kept = not randomised or not is_float(array.dtype) or is_mask
-            found[name] = Kept(array) if kept else Drawn(partial(_near, array))
+            drawn = randomised and may_randomise(array)
+            found[name] = Drawn(partial(near, array)) if drawn else Kept(array)
         return found
 
     def call(
@@ -54,8 +53,8 @@ class State:
 
     def holders(self, kernel: Any) -> dict[str, Tensor]:
         """The tensors that a kernel reads: its own, or else the reference's. Raises ValueError."""
-        theirs = _state_of(self._module)
-        own = _state_of(kernel) if isinstance(kernel, nn.Module) else {}
+        theirs = state_of(self._module)
+        own = state_of(kernel) if isinstance(kernel, nn.Module) else {}
         if not own:
             return {name: theirs[path] for name, path in self._paths.items()}
         if own.keys() >= theirs.keys():
@@ -83,11 +82,17 @@ def holding(holders: Mapping[str, Tensor], tensors: Mapping[str, Any]) -> Iterat
             holder.data = before[name]
 
 
-def _state_of(module: nn.Module) -> dict[str, Tensor]:
+def state_of(module: nn.Module) -> dict[str, Tensor]:
     return dict(module.named_parameters()) | dict(module.named_buffers())
 
 
-def _near(example: Array, rng: np.random.Generator, *_: object) -> Array:
+def may_randomise(array: Array) -> bool:
+    """Masks and integers stay as they are."""
+    is_mask = np.isin(array, _MASK_VALUES).all() and (array != array.flat[:1]).any()
+    return is_float(array.dtype) and not is_mask
+
+
+def near(example: Array, rng: np.random.Generator, *_: object) -> Array:
     """Of the same scale, so that a deep module keeps its activations in range.
 
     Fresh ones and zeros would hide a kernel that ignores them. A variance stays positive.

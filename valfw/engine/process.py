@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from valfw.caches import cache_variables
+from valfw.engine.forks import Forked, ForkServer
 from valfw.errors import is_own
 from valfw.model.failure import Death, Frame
 from valfw.settings import Settings
@@ -59,9 +60,9 @@ class Answer(NamedTuple):
 
 
 class Process:
-    """It is started with exec, never forked: a fork hangs once torch has run."""
+    """It is never a fork of this process: a fork hangs once torch has run."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, forks: ForkServer | None = None) -> None:
         pickled = _pickled(settings)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed in close)
         self._read_to = 0
@@ -74,14 +75,15 @@ class Process:
             shared.truncate(clock.SIZE)
             self._clock = clock.Clock(shared.fileno())
             descriptors = theirs.fileno(), shared.fileno()
-            self._process = subprocess.Popen(
+            forked = forks.fork([*descriptors, self._log.fileno()]) if forks else None
+            self._process: Forked | subprocess.Popen[bytes] = forked or subprocess.Popen(
                 # Unbuffered, C's stdio too, so that what is printed before a crash is not lost.
                 [sys.executable, "-P", "-u", "-m", "valfw.worker.main", *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,
                 pass_fds=descriptors,
-                env=_environment(settings),
+                env=environment_for(settings),
                 cwd=settings.start,
                 start_new_session=True,  # Ctrl-C is for the parent, which ends the whole group
             )
@@ -210,7 +212,7 @@ def _pickled(settings: Settings) -> bytes:
     return bytes(cloudpickle.dumps(settings))
 
 
-def _environment(settings: Settings) -> dict[str, str]:
+def environment_for(settings: Settings) -> dict[str, str]:
     environment = {**os.environ, **cache_variables()}
     paths = dict.fromkeys([*filter(None, sys.path), str(settings.start), str(settings.root)])
     environment["PYTHONPATH"] = os.pathsep.join(paths)

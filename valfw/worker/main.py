@@ -14,14 +14,20 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from valfw.errors import BadRow, UsageError, ValfwError, raised
+from valfw.settings import Settings
 from valfw.worker.clock import Clock
 
 _PR_SET_PDEATHSIG = 1
 
 
-def main(socket: int, shared: int) -> None:
-    if sys.platform == "linux":  # a hung kernel must not outlive a parent that was killed
+def end_with_parent() -> None:
+    """A hung kernel must not outlive a parent that was killed."""
+    if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def main(socket: int, shared: int) -> None:
+    end_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected here
     faulthandler.enable(all_threads=False)
     # The parent interrupts before it kills, even in a background job, which ignores SIGINT.
@@ -34,9 +40,15 @@ def main(socket: int, shared: int) -> None:
         _serve(Connection(socket), clock)
 
 
-def _serve(connection: Connection, clock: Clock) -> None:
+def _worker(settings: Settings, clock: Clock) -> Any:
+    if settings.make_worker:
+        return settings.make_worker(clock)
     from valfw.worker.worker import Worker
 
+    return Worker(settings, clock)
+
+
+def _serve(connection: Connection, clock: Clock) -> None:
     # A descriptor of its own, since a kernel may redirect or close the usual ones.
     log, process = os.dup(1), os.getpid()
     settings, worker = connection.recv_bytes(), None
@@ -45,7 +57,7 @@ def _serve(connection: Connection, clock: Clock) -> None:
         result: Any
         try:
             first = worker is None
-            worker = worker or Worker(pickle.loads(settings), clock)
+            worker = worker or _worker(pickle.loads(settings), clock)
             result = getattr(worker, method)(*arguments)
             if first:  # it has imported the backends, and what imports make is never garbage
                 gc.freeze()

@@ -1,0 +1,1 @@
+"""`valfw check`: solutions to a problem in the format of KernelBench."""

@@ -1,0 +1,221 @@
+"""Gives each solution to one problem its verdict. Only this process holds right results."""
+
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from valfw.backends.kernel import Options, declare
+from valfw.engine.forks import ForkServer
+from valfw.errors import Failed, SpecError, UsageError, ValfwError, text_of
+from valfw.fixtures.run import _Run
+from valfw.harness.comparator import Comparator
+from valfw.harness.context import CaseContext
+from valfw.harness.harness import FIRST, Harness
+from valfw.model.case import Bound, Case, Outcome, printable
+from valfw.model.failure import Death, Failure
+from valfw.names import ERROR, EXAMPLE
+from valfw.problems.conditions import Conditions
+from valfw.problems.problem import Problem, Trial
+from valfw.problems.runner import Plain
+from valfw.problems.solution import Solution
+from valfw.problems.source import require_sizes
+from valfw.problems.verdict import TORCH_ALONE, Verdict
+from valfw.report.formatting import some
+from valfw.report.messages import death_text, message
+from valfw.settings import Settings
+from valfw.tensors.dtypes import Tensors
+from valfw.worker.clock import Clock
+from valfw.worker.loading import explained
+from valfw.worker.process_state import ProcessState
+from valfw.worker.watch import CaseWatch
+
+# The limit on loading a solution, compiling aside: so many times `--timeout`, or else seconds.
+_LOAD_FACTOR, _LOAD_SECONDS = 4, 60.0
+# Of a message and of what a solution printed, so many characters are kept from each end.
+_KEPT = 4000
+
+
+class _TrialRun(_Run):
+    """The `run` fixture on a trial's own data. Its usual cache would drop large ones."""
+
+    def __init__(self, context: CaseContext, trial: Trial) -> None:
+        assert context.kernel
+        self._context, self._kernel = context, context.kernel
+        self._description, self._data = trial.description, trial.data
+        outputs = self._outputs(trial.data.first)
+        self._harness = Harness(context, trial.description, outputs)
+        self._comparator = Comparator(context, trial.description, outputs)
+
+
+class Judge:
+    def __init__(
+        self,
+        conditions: Conditions,
+        forks: ForkServer,
+        vary_sizes: bool = False,
+        evaluate: bool = False,
+    ) -> None:
+        """Raises UsageError for a size that the problem lacks, and SpecError for a bad problem."""
+        self._conditions, self._forks = conditions, forks
+        self._settings = Settings(Path.cwd(), Path.cwd())
+        with self._problems_own():
+            if conditions.sizes:
+                written = replace(conditions, sizes={}).module()
+                require_sizes(conditions.problem, written, conditions.sizes)
+            self._problem = Problem(conditions, vary_sizes, evaluate)
+            self._problem.trials[0].data  # noqa: B018  (a reference that fails does so now)
+
+    def verdict(self, path: Path) -> Verdict:
+        start, verdict = time.monotonic(), Verdict(printable(str(path)), "passed")
+        solution = self._solution()
+        try:
+            with redirect_stdout(sys.stderr), np.errstate(all="ignore"):
+                self._judge(solution, path, verdict)
+        except Failed as error:
+            verdict.status, verdict.check = "failed", error.failure.check
+            verdict.severity = error.failure.severity
+            verdict.message = _message(error.failure, error.bound or Bound())
+        except ValfwError as error:
+            verdict.status, verdict.check, verdict.message = "error", ERROR, text_of(error)
+        except Exception:
+            verdict.status, verdict.check = "error", ERROR
+            verdict.message = f"it could not be judged:\n{traceback.format_exc()}"
+        verdict.message = verdict.message and _shortened(verdict.message)
+        verdict.notes += self._problem.notes
+        verdict.output = _shortened(solution.printed)
+        verdict.seconds = round(time.monotonic() - start, 3)
+        return verdict
+
+    def _judge(self, solution: Solution, path: Path, verdict: Verdict) -> None:
+        """Raises Failed, with the case that it was at left in the verdict."""
+        problem, outcomes = self._problem, []
+        with solution:
+            names = self._load(solution, path)
+            for trial in problem.trials:
+                verdict.case = trial.name
+                try:
+                    outcomes.append(_TrialRun(self._context(solution, trial), trial).outcome())
+                except Failed as error:
+                    if error.failure.check == "values" and trial is problem.trials[0]:
+                        self._blame_parameters(solution, names, error, verdict)
+                    raise
+            verdict.case = None
+            verdict.torch_only = self._is_torch_alone(solution)
+        verdict.notes += [TORCH_ALONE] if verdict.torch_only else []
+        verdict.notes += _doubts(outcomes)
+
+    def _solution(self) -> Solution:
+        return Solution(self._conditions, self._settings, self._forks)
+
+    def _load(self, solution: Solution, path: Path | None) -> dict[str, str]:
+        timeout, problem = self._conditions.timeout, self._problem
+        limit = _LOAD_FACTOR * timeout if timeout else _LOAD_SECONDS
+        names: dict[str, str] = solution.ask("load", path, problem.shared, problem.training, limit)
+        return names
+
+    def _context(self, solution: Solution, trial: Trial) -> CaseContext:
+        conditions, operator = self._conditions, trial.description.operator
+        # Sums by atomic additions, which generated kernels are fond of, differ from call to call.
+        options: Options = {"precision": "fast", "deterministic": False}
+        if conditions.tf32:
+            options["matmul_inputs"] = "tf32"
+        if self._problem.changes_inputs:
+            options["clobbers"] = [*trial.call.examples]
+        code = solution.code_for(trial.call, operator.signature.inputs)
+        kernel = declare(operator, code, options, True, ("contiguous", EXAMPLE))
+        case = Case(trial.name, operator.name, solution.name, "run", trial.description.row)
+        watch = CaseWatch(Clock(), conditions.timeout, ProcessState(), backend=solution)
+        return CaseContext(case, operator, solution, kernel, watch, fences=False)
+
+    def _blame_parameters(
+        self, solution: Solution, names: dict[str, str], error: Failed, verdict: Verdict
+    ) -> None:
+        """Says so, where wrong values may come from the parameters."""
+        problem = self._problem
+        lacking = [t.name for t in problem.shared if t.name not in names and problem.reads(t)]
+        if lacking:
+            error.failure = structs.replace(error.failure, check="parameters")
+            verdict.notes.append(
+                f"none of its parameters or buffers matches the reference's {some(lacking, 6)}; "
+                "give each one the same shape, and the same name or the same initial values"
+            )
+        if renamed := [f"{own} for {name}" for name, own in names.items() if own != name]:
+            verdict.notes.append(f"its parameters were taken to be: {some(renamed, 12)}")
+        if problem.as_constructed and self._passes_as_constructed(solution):
+            error.failure = structs.replace(error.failure, check="parameters")
+            constant = [t.name for t in problem.shared if t.is_changed and problem.reads(t)]
+            verdict.notes.append(
+                f"it is right only for the initial values of {some(constant, 6)}: "
+                "it ignores them, or reads a copy that its constructor made"
+            )
+
+    def _passes_as_constructed(self, solution: Solution) -> bool:
+        trial, reference = self._problem.trials[0], self._problem.as_constructed
+        assert reference
+        context, outputs = self._context(solution, trial), trial.description.outputs_of(reference)
+        with suppress(Failed):
+            results = Harness(context, trial.description, outputs).call(reference.inputs, FIRST)
+            return not Comparator(context, trial.description, outputs).mismatch(reference, results)
+        return False
+
+    def _is_torch_alone(self, solution: Solution) -> bool | None:
+        """None if the solution does not bear being watched."""
+        data = self._problem.trials[0].data
+        inputs = map(self._plain, (data.first.inputs, data.second.inputs))
+        with suppress(Failed):
+            return bool(solution.ask("is_torch_alone", *inputs, solution.limit))
+        return None
+
+    def _plain(self, inputs: Tensors) -> list[Any]:
+        call = self._problem.trials[0].call
+        plain = {}
+        for name, example in call.examples.items():
+            layout = example.geometry(example.values.shape)
+            is_own = layout and 0 not in example.strides
+            plain[name] = Plain(inputs[name], example.strides if is_own else None)
+        return call.arguments(plain)
+
+    @contextmanager
+    def _problems_own(self) -> Iterator[None]:
+        """What it prints must not come between lines of JSON."""
+        try:
+            with redirect_stdout(sys.stderr):
+                yield
+        except UsageError:
+            raise
+        except (Exception, SystemExit) as error:
+            text = text_of(explained(str(self._conditions.problem), error))
+            raise SpecError(None, text) from None
+
+
+def _doubts(outcomes: list[Outcome]) -> Iterator[str]:
+    if all(outcome.weakness for outcome in outcomes):
+        yield "the problem proves little: a constant would pass, or most results are unspecified"
+    if untracked := next(filter(None, (outcome.bound.untracked for outcome in outcomes)), ""):
+        yield f"the bound is estimated, not derived, because of the reference: {untracked}"
+
+
+def _message(failure: Failure, bound: Bound) -> str:
+    if isinstance(death := failure.detail, Death):
+        return death_text(structs.replace(death, printed=""), "the solution")
+    # A solution has no way to declare anything.
+    text = message(structs.replace(failure, severity="wrong"), bound)
+    if failure.declaration.get("matmul_inputs") == "tf32":
+        return f"{text}\n  why    its products are as coarse as TF32 or f16; --tf32 allows that"
+    if failure.severity == "imprecise":
+        return f"{text}\n  why    it seems to multiply or add in lower precision"
+    return text
+
+
+def _shortened(text: str) -> str:
+    if len(text) > 2 * _KEPT:
+        text = f"{text[:_KEPT]}\n...\n{text[-_KEPT:]}"
+    return printable(text)

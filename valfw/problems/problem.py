@@ -1,0 +1,242 @@
+"""A problem in the judge's process: its reference, its cases and their right results."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
+
+from valfw.checking.call import parameter_names, read_call
+from valfw.checking.modules import State, state_of
+from valfw.checking.references import flattened, operator_for
+from valfw.checking.subject import Subject
+from valfw.compare.reference_result import ReferenceResult
+from valfw.harness.data import CaseData
+from valfw.harness.description import Description
+from valfw.limits import MAX_TENSOR_BYTES
+from valfw.operators.values import Request, Values
+from valfw.problems.conditions import Conditions
+from valfw.problems.parameters import Shared, randomise
+from valfw.problems.sizes import other_sizes
+from valfw.problems.tape import alike
+from valfw.problems.values import OWN, VARIED, Drawer, Kind
+from valfw.tensors.dtypes import Array, Tensors
+from valfw.tensors.torch_tensors import to_numpy, to_torch
+
+_TIMED_VALUES = 4
+# More than the sets of values that a problem draws, so that no two seeds share one.
+_SEEDS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class _Given(Values):
+    draws: tuple[Array, ...]
+
+    def _default(self, request: Request) -> Array:
+        return self.draws[request.draw]
+
+
+class Trial:
+    """One case. Its data keep their right results and bounds for every solution."""
+
+    def __init__(self, name: str, subject: Subject, description: Description) -> None:
+        self.name, self.call, self.description = name, subject.call, description
+
+    @cached_property
+    def data(self) -> CaseData:
+        with np.errstate(all="ignore"):
+            data = CaseData(self.description, "", dict.fromkeys(self.description.inputs, ()), {})
+        data.mirrored = False  # a triangular matrix is none when its rows are reversed
+        return data
+
+
+class Problem:
+    """Raises whatever the problem's code does, and ValueError if it cannot be a reference."""
+
+    def __init__(self, conditions: Conditions, vary_sizes: bool, evaluate: bool) -> None:
+        self.conditions = conditions
+        # What holds for every solution, and a pass does not show.
+        self.notes: list[str] = []
+        module = conditions.module()
+        _require_format(module)
+        _require_room(module)
+        self._seeds = iter(range(_SEEDS * conditions.seed, _SEEDS * (conditions.seed + 1)))
+        self._drawer = Drawer(module.get_inputs)
+        self._model = conditions.build(module.Model, conditions.init_inputs(module))
+        twin = replace(conditions, seed=conditions.seed + 1)
+        self.shared = randomise(
+            self._model, twin.build(module.Model, conditions.init_inputs(module)), conditions.seed
+        )
+        self._example = example = self._drawer.own(next(self._seeds))
+        if evaluate:
+            self._model.eval()
+        self.training = self._choose_mode(example) and not evaluate
+        self._require_no_memory(example)
+        self.changes_inputs = self._shield_inputs(example)
+        self.trials = [*self._trials(example)]
+        if vary_sizes:
+            resized = [*self._resized_trials()]
+            self.trials += resized
+            if not resized:
+                self.notes.append("no other sizes were tried: none suits the same model")
+
+    @cached_property
+    def timed(self) -> list[ReferenceResult]:
+        """For values that a solution meets only while it is being timed."""
+        first = self.trials[0]
+        draws = (self._drawer.own(next(self._seeds)) for _ in range(_TIMED_VALUES))
+        return [first.data.first.of(_arrays(first.call.names, draw)) for draw in draws]
+
+    @cached_property
+    def as_constructed(self) -> ReferenceResult | None:
+        """The first case with the parameters' initial values, if those are others."""
+        first = self.trials[0]
+        names = [name for name in first.description.inputs if name not in first.call.examples]
+        pairs = zip(names, self.shared, strict=True)
+        initial = {name: tensor.initial for name, tensor in pairs if tensor.is_changed}
+        return first.data.first.of(initial) if initial else None
+
+    def reads(self, tensor: Shared) -> bool:
+        """Whether the result depends on it. In training it does not on a running mean."""
+        other = self.conditions.moved(to_torch(tensor.values + np.ones_like(tensor.values)))
+        changed = self._results(self._example, {tensor.name: other})
+        return not all(map(torch.equal, changed, self._results(self._example)))
+
+    def _results(self, inputs: list[Any], state: dict[str, Tensor] | None = None) -> list[Any]:
+        """Eagerly. The inputs and the model's own tensors stay as they are."""
+        return self._call(tree_map_only(Tensor, Tensor.clone, self.conditions.moved(inputs)), state)
+
+    def _call(self, inputs: list[Any], state: dict[str, Tensor] | None = None) -> list[Any]:
+        buffers = {name: buffer.clone() for name, buffer in self._model.named_buffers()}
+        with torch.no_grad():
+            result = torch.func.functional_call(self._model, buffers | (state or {}), tuple(inputs))
+        results = flattened(result)
+        parts = list(results) if isinstance(results, tuple) else [results]
+        if not all(isinstance(part, Tensor) for part in parts):
+            raise ValueError("its Model must return a tensor, or a flat tuple of them")
+        return parts
+
+    def _choose_mode(self, example: list[Any]) -> bool:
+        """A new module is training, and KernelBench leaves it so. Dropout has no one result."""
+        device = self.conditions.device
+        generators = torch if device == "cpu" else torch.get_device_module(device)
+        before = generators.get_rng_state()
+        self._results(example)
+        if torch.equal(before, generators.get_rng_state()):
+            return True
+        self._model.eval()
+        self.notes.append("both models are in eval mode, since the reference draws random numbers")
+        return False
+
+    def _require_no_memory(self, example: list[Any]) -> None:
+        """A solution is called many times, so its right result must not depend on earlier calls."""
+        buffers = {name: buffer.clone() for name, buffer in self._model.named_buffers()}
+        first = [result.clone() for result in self._results(example, buffers)]
+        if not all(map(alike, first, self._results(example, buffers))):
+            raise ValueError("its Model gives another result when it is called again")
+
+    def _shield_inputs(self, example: list[Any]) -> bool:
+        """Whether the reference overwrites an input. If so, it gets copies from now on."""
+        given = self.conditions.moved(example)
+        used = tree_map_only(Tensor, Tensor.clone, given)
+        self._call(used)
+        pairs = zip(given, used, strict=True)
+        if all(a.equal(b) for a, b in pairs if isinstance(a, Tensor)):
+            return False
+        self._model.register_forward_pre_hook(
+            lambda _, inputs: tree_map_only(Tensor, Tensor.clone, inputs)
+        )
+        return True
+
+    def _trials(self, example: list[Any]) -> Iterator[Trial]:
+        draws = self._drawer.draws
+        subject, description = self._describe(example)
+        yield _trial(OWN.name, subject, description, example, self._drawer.own(next(self._seeds)))
+        for kind in VARIED:
+            if pair := self._valid(self._drawer, kind, draws):
+                yield _trial(kind.name, subject, description, *pair)
+            else:
+                self.notes.append(f"{kind.name} were not tried: the problem takes none")
+
+    def _resized_trials(self) -> Iterator[Trial]:
+        for changes in other_sizes(self.conditions):
+            sizes = {**self.conditions.sizes, **changes}
+            drawer = Drawer(replace(self.conditions, sizes=sizes).module().get_inputs)
+            pair = [drawer.own(next(self._seeds)) for _ in range(2)]
+            pair = self._valid(drawer, VARIED[0], drawer.draws) or pair
+            name = " ".join(f"{size}={value!r}" for size, value in changes.items())
+            yield _trial(f"other sizes, {name}", *self._describe(pair[0]), *pair)
+
+    def _valid(self, drawer: Drawer, kind: Kind, count: int) -> list[list[Any]] | None:
+        """Two sets of inputs with as many of their `count` draws replaced as the reference takes.
+
+        One that goes into a logarithm, say, is left as it is.
+        """
+        seeds = next(self._seeds), next(self._seeds)
+
+        def attempt(draws: list[int]) -> list[list[Any]] | None:
+            with suppress(Exception):
+                pair = [drawer.varied(kind, draws, seed) for seed in seeds]
+                if all(r.isfinite().all() for inputs in pair for r in self._results(inputs)):
+                    return pair
+            return None
+
+        if count and (found := attempt([*range(count)])):
+            return found
+        found, draws = None, []
+        for draw in range(count):
+            if pair := attempt([*draws, draw]):
+                found, draws = pair, [*draws, draw]
+        return found
+
+    def _describe(self, example: list[Any]) -> tuple[Subject, Description]:
+        call = read_call(self.conditions.moved(example), parameter_names(self._model), {})
+        state = State(self._model, call.examples) if state_of(self._model) else None
+        subject = Subject(self._model, self._model, call, {}, {}, state=state)
+        operator = operator_for(self._model, call, {}, state, False, {})
+        row = subject.example_row(operator.signature)
+        del row["fill"]
+        return subject, Description(operator, row)
+
+
+def _trial(name: str, subject: Subject, like: Description, *draws: list[Any]) -> Trial:
+    arrays = [_arrays(subject.call.names, draw) for draw in draws]
+    for tensor, example in subject.call.examples.items():
+        if any(draw[tensor].shape != example.values.shape for draw in arrays):
+            raise ValueError(f"get_inputs gives {tensor} another shape each time")
+    given = {tensor: _Given(tuple(draw[tensor] for draw in arrays)) for tensor in arrays[0]}
+    operator = replace(like.operator, values=like.operator.values | given)
+    return Trial(name, subject, Description(operator, like.row))
+
+
+def _arrays(names: tuple[str, ...], inputs: list[Any]) -> Tensors:
+    pairs = zip(names, inputs, strict=True)
+    return {name: to_numpy(t.contiguous()) for name, t in pairs if isinstance(t, Tensor)}
+
+
+def _require_format(module: ModuleType) -> None:
+    for name in ("Model", "get_inputs", "get_init_inputs"):
+        if not callable(getattr(module, name, None)):
+            raise ValueError(f"it defines no {name}")
+    if isinstance(module.Model, type) and not issubclass(module.Model, nn.Module):
+        raise ValueError("its Model is no nn.Module")
+
+
+def _require_room(module: ModuleType) -> None:
+    """Before gigabytes are drawn."""
+    inputs = []
+    with suppress(Exception), torch.device("meta"):  # not all code runs without values
+        inputs = [tensor for tensor in module.get_inputs() if isinstance(tensor, Tensor)]
+    for tensor in inputs:
+        if tensor.nbytes > MAX_TENSOR_BYTES:
+            shape = "x".join(map(str, tensor.shape))
+            raise ValueError(
+                f"an input of {shape} is past the limit of {MAX_TENSOR_BYTES:,} bytes; "
+                "make it smaller with --set"
+            )

@@ -1,0 +1,193 @@
+"""What answers in a solution's worker. It gets inputs and gives results, and judges nothing."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from valfw.backends.base import Allocations, Manner, View
+from valfw.backends.torch_backend import TorchBackend
+from valfw.checking.references import flattened
+from valfw.errors import Failed, text_of
+from valfw.harness.context import exception_failure, failed
+from valfw.model.failure import Phase, StrayWrites
+from valfw.problems.conditions import Conditions
+from valfw.problems.parameters import Shared, share
+from valfw.problems.source import run_file
+from valfw.problems.tape import is_torch_alone
+from valfw.tensors.dtypes import Array
+from valfw.tensors.torch_tensors import numpy_dtype, to_numpy, to_torch
+from valfw.worker.clock import Clock
+from valfw.worker.loading import explained
+
+
+class Memory(NamedTuple):
+    """A tensor's whole guarded allocation. One number is one buffer, from call to call."""
+
+    number: int
+    bytes: Array
+
+
+class Reply(NamedTuple):
+    results: list[Array]
+    # Each allocation as the call left it.
+    memories: list[Array]
+    strays: StrayWrites | None
+
+
+class Plain(NamedTuple):
+    """An input without guard bands."""
+
+    values: Array
+    # None if it is contiguous.
+    strides: tuple[int, ...] | None
+
+
+class Runner:
+    """Its methods raise Failed. `limit` is in seconds, for each call of the solution."""
+
+    broken = left_thread = False
+
+    def __init__(self, conditions: Conditions, clock: Clock) -> None:
+        self._conditions, self._clock = conditions, clock
+        self._backend = TorchBackend("solution", device=conditions.device)
+        self._buffers: dict[int, tuple[Tensor, Tensor]] = {}
+        self._watches_allocations = True
+
+    def start(self, builds: str) -> None:
+        """Raises Unavailable. Extensions are built in the folder `builds`."""
+        self._backend.start()
+        if self._backend.device.type == "cuda":
+            torch.cuda.set_device(self._backend.device)
+        # Solutions give their extensions the same names, and one that is killed leaves a lock.
+        os.environ.setdefault("TORCH_EXTENSIONS_DIR", builds)
+        # By default torch allows it in convolutions, and not in matrix products.
+        torch.backends.cudnn.allow_tf32 = self._conditions.tf32
+        torch.backends.cuda.matmul.allow_tf32 = self._conditions.tf32
+        torch.set_grad_enabled(False)
+
+    def load(
+        self, path: Path | None, shared: Sequence[Shared], training: bool, limit: float
+    ) -> dict[str, str]:
+        """Without a `path`, the reference. Gives the model's names for the `shared` tensors."""
+
+        def load() -> dict[str, str]:
+            problem = self._conditions.module()
+            arguments, model = self._conditions.init_inputs(problem), problem.Model
+            if path:
+                # KernelBench runs a solution among the problem's names.
+                solution = run_file(path, "valfw_solution", given=vars(problem))
+                if not callable(model := getattr(solution, "ModelNew", None)):
+                    raise failed("load", f"{path} defines no ModelNew")
+                if isinstance(model, type) and not issubclass(model, nn.Module):
+                    raise failed("load", f"{path}: its ModelNew is no nn.Module")
+            self._model = self._conditions.build(model, arguments)
+            if not training:
+                self._model.eval()
+            return share(shared, self._model)
+
+        try:
+            names: dict[str, str] = self._watched(load, limit, "load")
+        except Failed as error:
+            if not error.__cause__:
+                raise
+            source = str(path or self._conditions.problem)
+            raise failed("load", text_of(explained(source, error.__cause__))) from None
+        return names
+
+    def call(
+        self, arguments: list[Any], pattern: int | None, manner: Manner | None, limit: float
+    ) -> Reply:
+        """Each tensor is a `View` of a `Memory`. `pattern` fills what the solution allocates."""
+        call = partial(self._call, arguments, pattern, manner)
+        try:
+            reply: Reply = self._watched(call, limit)
+        except Failed as error:
+            if not self._watches_allocations or not self._backend._hindered(error.__cause__):
+                raise
+            self._watches_allocations = False
+            reply = self._watched(call, limit)
+        return reply
+
+    def is_torch_alone(self, some: list[Any], others: list[Any], limit: float) -> bool:
+        def find() -> bool:
+            return is_torch_alone(self._model, self._plain(some), self._plain(others))
+
+        return bool(self._watched(find, 3 * limit))
+
+    def _watched(self, code: Callable[[], Any], limit: float, phase: Phase = "kernel") -> Any:
+        self._clock.start(phase, limit)
+        try:
+            return code()
+        except (Failed, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # sys.exit too
+            raise Failed(exception_failure(error)) from error
+
+    def _call(self, arguments: list[Any], pattern: int | None, manner: Manner | None) -> Reply:
+        backend = self._backend
+        views = [argument for argument in arguments if isinstance(argument, View)]
+        # The old buffers live until the new ones exist, which so get other addresses.
+        self._buffers = {view.buffer.number: self._placed(view) for view in views}
+        given = [self._buffers[a.buffer.number][1] if isinstance(a, View) else a for a in arguments]
+        buffers = [buffer for buffer, _ in self._buffers.values()]
+        allocations: Allocations | None = None
+        if pattern is not None and self._watches_allocations:
+            allocations = backend._allocations(pattern)
+
+        def call() -> list[Tensor]:
+            with allocations or nullcontext():
+                result = self._model(*given)
+            return self._taken(result)
+
+        results = backend._launch(manner, call, buffers) if manner else call()
+        backend.synchronize()
+        strays = allocations.strays() if allocations else None
+        return Reply([*map(to_numpy, results)], backend._download_all(buffers), strays)
+
+    def _placed(self, view: View) -> tuple[Tensor, Tensor]:
+        """The buffer, and the tensor in it."""
+        number, data = view.buffer
+        if number in self._buffers:
+            self._backend.overwrite(self._buffers[number][0], data)
+            return self._buffers[number]
+        buffer = self._backend.upload(data)
+        return buffer, self._backend.wrap(view._replace(buffer=buffer))
+
+    def _plain(self, arguments: list[Any]) -> list[Any]:
+        def tensor(plain: Plain) -> Tensor:
+            values = to_torch(plain.values, self._backend.device)
+            if plain.strides is None:
+                return values.clone()  # in torch's own memory, aligned as usual
+            return values.new_empty_strided(values.shape, plain.strides).copy_(values)
+
+        return [tensor(a) if isinstance(a, Plain) else a for a in arguments]
+
+    def _taken(self, result: Any) -> list[Tensor]:
+        """Copies, made at once and on the current stream, so that no work is left for later."""
+        result = flattened(result)
+        parts = list(result) if isinstance(result, tuple) else [result]
+        for part in parts:
+            self._require_plain(part)
+        return [Tensor.clone(part) for part in parts]
+
+    def _require_plain(self, result: Any) -> None:
+        if type(result) not in (Tensor, nn.Parameter):
+            kind = "None" if result is None else f"a {type(result).__name__}"
+            text = f"it returned {kind}, and not a plain torch.Tensor"
+            if isinstance(result, Tensor):
+                text += "\n  why    a subclass can put its work off until its values are read"
+            raise failed("type", text)
+        if result.device != self._backend.device:
+            raise failed("type", f"its result is on {result.device}, not {self._backend.device}")
+        if result.layout != torch.strided:
+            raise failed("type", f"its result has the layout {result.layout}")
+        try:
+            numpy_dtype(result.dtype)
+        except ValueError:
+            raise failed("dtype", f"its result is {result.dtype}") from None
