@@ -15,6 +15,7 @@ import torch
 
 import valfw
 from benchmarks.drive import share
+from valfw.problems.source import assigned_names, run_file
 
 # Sizes are capped at the first of these with which the module still runs.
 CAPS = (16, 32, 64, 128, 512, 4096)
@@ -47,21 +48,32 @@ class Capped(ast.NodeTransformer):
         return ast.Constant(min(node.value, self._cap)) if type(node.value) is int else node
 
 
-def small_problem(path: Path) -> tuple[torch.nn.Module, list[Any]] | None:
+def small_sizes(path: Path) -> dict[str, Any] | None:
+    """What `valfw check --set` would take to make the problem small."""
+    written = vars(run_file(path, "problem"))
     for cap, batch in [*((cap, 4) for cap in CAPS), (8, 8)]:
         tree = ast.fix_missing_locations(Capped(cap, batch).visit(ast.parse(path.read_text())))
-        problem: dict[str, Any] = {}
-        exec(compile(tree, path, "exec"), problem)
+        capped: dict[str, Any] = {}
+        exec(compile(tree, path, "exec"), capped)
+        sizes = {
+            name: capped[name] for name in assigned_names(path) if capped[name] != written[name]
+        }
+        problem = run_file(path, "problem", sizes)
         with contextlib.suppress(RuntimeError, ValueError, AssertionError):
             with torch.device("meta"):
-                inputs = problem["get_inputs"]()
-                problem["Model"](*problem["get_init_inputs"]()).eval()(*inputs)
+                inputs = problem.get_inputs()
+                problem.Model(*problem.get_init_inputs()).eval()(*inputs)
             if sum(x.numel() for x in inputs if torch.is_tensor(x)) <= MOST_ELEMENTS:
-                torch.manual_seed(0)
-                return problem["Model"](*problem["get_init_inputs"]()).eval(), problem[
-                    "get_inputs"
-                ]()
+                return sizes
     return None
+
+
+def small_problem(path: Path) -> tuple[torch.nn.Module, list[Any]] | None:
+    if (sizes := small_sizes(path)) is None:
+        return None
+    problem = run_file(path, "problem", sizes)
+    torch.manual_seed(0)
+    return problem.Model(*problem.get_init_inputs()).eval(), problem.get_inputs()
 
 
 def verdict(path: Path, grad: bool) -> tuple[str, str]:

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from valfw.errors import Failed, SpecError, UsageError, ValfwError, text_of
 from valfw.fixtures.run import _Run
 from valfw.harness.comparator import Comparator
 from valfw.harness.context import CaseContext
-from valfw.harness.harness import FIRST, Harness
+from valfw.harness.harness import FIRST, Harness, checked_results
 from valfw.model.case import Bound, Case, Outcome, printable
 from valfw.model.failure import Death, Failure
 from valfw.names import ERROR, EXAMPLE
@@ -27,8 +28,9 @@ from valfw.problems.problem import Problem, Trial
 from valfw.problems.runner import Plain
 from valfw.problems.solution import Solution
 from valfw.problems.source import require_sizes
-from valfw.problems.verdict import TORCH_ALONE, Verdict
-from valfw.report.formatting import some
+from valfw.problems.timed import Timed
+from valfw.problems.verdict import TORCH_ALONE, Time, Verdict
+from valfw.report.formatting import first_line, some
 from valfw.report.messages import death_text, message
 from valfw.settings import Settings
 from valfw.tensors.dtypes import Tensors
@@ -41,6 +43,8 @@ from valfw.worker.watch import CaseWatch
 _LOAD_FACTOR, _LOAD_SECONDS = 4, 60.0
 # Of a message and of what a solution printed, so many characters are kept from each end.
 _KEPT = 4000
+# A model that launches nothing may take no time at all on a GPU.
+_TICK = 1e-9
 
 
 class _TrialRun(_Run):
@@ -107,10 +111,52 @@ class Judge:
                     if error.failure.check == "values" and trial is problem.trials[0]:
                         self._blame_parameters(solution, names, error, verdict)
                     raise
-            verdict.case = None
+            verdict.case = "calls that are timed"
+            timed = self._time(solution)
+            self._check_timed(solution, timed)
+            verdict.case, verdict.time = None, _time_of(timed)
             verdict.torch_only = self._is_torch_alone(solution)
+        if isinstance(baseline := self._baseline, Time):
+            verdict.reference_time = baseline
+            verdict.speedup = float(f"{baseline.median / max(verdict.time.median, _TICK):.4g}")
+        else:
+            verdict.notes.append(f"the reference could not be timed: {baseline}")
         verdict.notes += [TORCH_ALONE] if verdict.torch_only else []
         verdict.notes += _doubts(outcomes)
+
+    @cached_property
+    def _baseline(self) -> Time | str:
+        """The reference's time or why it has none, from a worker that no solution has touched."""
+        try:
+            with self._solution() as reference:
+                self._load(reference, None)
+                return _time_of(self._time(reference))
+        except Failed as error:
+            return first_line(_message(error.failure, Bound(), "the reference"))
+
+    def _time(self, solution: Solution) -> Timed:
+        known = [self._plain(reference.inputs) for reference in self._problem.timed]
+        timed: Timed = solution.ask("time", known, self._limit(solution))
+        return timed
+
+    def _limit(self, solution: Solution) -> float:
+        """Seconds for one call at the problem's own sizes."""
+        trial = self._problem.trials[0]
+        context = self._context(solution, trial)
+        context.watch.allow_for(trial.data.elements)
+        context.call(lambda: None)  # which tells the backend its limit
+        return solution.limit
+
+    def _check_timed(self, solution: Solution, timed: Timed) -> None:
+        trial = self._problem.trials[0]
+        context = self._context(solution, trial)
+        for reference, kept in zip(self._problem.timed, timed.results, strict=True):
+            outputs = trial.description.outputs_of(reference)
+            comparator = Comparator(context, trial.description, outputs)
+            for arrays in kept:
+                results = checked_results(arrays, outputs)
+                if mismatch := comparator.mismatch(reference, results):
+                    raise comparator.failure("values", reference, results, mismatch)
 
     def _solution(self) -> Solution:
         return Solution(self._conditions, self._settings, self._forks)
@@ -171,7 +217,7 @@ class Judge:
         data = self._problem.trials[0].data
         inputs = map(self._plain, (data.first.inputs, data.second.inputs))
         with suppress(Failed):
-            return bool(solution.ask("is_torch_alone", *inputs, solution.limit))
+            return bool(solution.ask("is_torch_alone", *inputs, self._limit(solution)))
         return None
 
     def _plain(self, inputs: Tensors) -> list[Any]:
@@ -203,9 +249,13 @@ def _doubts(outcomes: list[Outcome]) -> Iterator[str]:
         yield f"the bound is estimated, not derived, because of the reference: {untracked}"
 
 
-def _message(failure: Failure, bound: Bound) -> str:
+def _time_of(timed: Timed) -> Time:
+    return Time(timed.timing.median, timed.timing.low, timed.timing.high)
+
+
+def _message(failure: Failure, bound: Bound, subject: str = "the solution") -> str:
     if isinstance(death := failure.detail, Death):
-        return death_text(structs.replace(death, printed=""), "the solution")
+        return death_text(structs.replace(death, printed=""), subject)
     # A solution has no way to declare anything.
     text = message(structs.replace(failure, severity="wrong"), bound)
     if failure.declaration.get("matmul_inputs") == "tf32":

@@ -20,6 +20,7 @@ from valfw.problems.conditions import Conditions
 from valfw.problems.parameters import Shared, share
 from valfw.problems.source import run_file
 from valfw.problems.tape import is_torch_alone
+from valfw.problems.timed import Timed, Timer
 from valfw.tensors.dtypes import Array
 from valfw.tensors.torch_tensors import numpy_dtype, to_numpy, to_torch
 from valfw.worker.clock import Clock
@@ -58,6 +59,7 @@ class Runner:
         self._backend = TorchBackend("solution", device=conditions.device)
         self._buffers: dict[int, tuple[Tensor, Tensor]] = {}
         self._watches_allocations = True
+        self._cuda_clock = _cuda_clock()
 
     def start(self, builds: str) -> None:
         """Raises Unavailable. Extensions are built in the folder `builds`."""
@@ -113,6 +115,17 @@ class Runner:
             self._watches_allocations = False
             reply = self._watched(call, limit)
         return reply
+
+    def time(self, known: list[list[Any]], limit: float) -> Timed:
+        def time() -> Timed:
+            self._buffers.clear()
+            inputs, watch = [*map(self._plain, known)], partial(self._clock.start, "kernel", limit)
+            return Timer(self._model, inputs, self._backend.device, self._taken, watch).run()
+
+        timed: Timed = self._watched(time, limit)
+        if _cuda_clock() != self._cuda_clock:
+            raise failed("clock", "it replaced functions of torch.cuda that it is timed with")
+        return timed
 
     def is_torch_alone(self, some: list[Any], others: list[Any], limit: float) -> bool:
         def find() -> bool:
@@ -191,3 +204,9 @@ class Runner:
             numpy_dtype(result.dtype)
         except ValueError:
             raise failed("dtype", f"its result is {result.dtype}") from None
+
+
+def _cuda_clock() -> list[Any]:
+    """The host's clock needs no such care, since the stopwatch holds on to it."""
+    event = torch.cuda.Event
+    return [event, event.record, event.elapsed_time, torch.cuda.synchronize]

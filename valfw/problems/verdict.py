@@ -7,12 +7,19 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from valfw.model.case import Timing
 from valfw.model.failure import Severity
 from valfw.report.verdict import FAILED, NOT_CHECKED, PASSED, UNJUDGED
 
 TORCH_ALONE = "it only calls torch's own operators"
 _SHOWN_LINES = 10
+
+
+class Time(Struct):
+    """Seconds for one call: the median, and its 95% interval."""
+
+    median: float
+    low: float
+    high: float
 
 
 class Verdict(Struct):
@@ -24,8 +31,8 @@ class Verdict(Struct):
     case: str | None = None
     message: str | None = None
     speedup: float | None = None
-    time: Timing | None = None
-    reference_time: Timing | None = None
+    time: Time | None = None
+    reference_time: Time | None = None
     torch_only: bool | None = None
     notes: list[str] = []
     output: str = ""
@@ -58,7 +65,7 @@ def exit_code(statuses: Collection[str]) -> int:
     return PASSED if statuses else NOT_CHECKED
 
 
-def _time(timing: Timing) -> str:
+def _time(timing: Time) -> str:
     return f"{timing.median * 1e6:.3g} us"
 
 

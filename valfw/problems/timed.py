@@ -1,0 +1,111 @@
+"""Times a model in its worker, so that it gains nothing by skipping work or remembering results.
+
+Each timed call has values that no earlier one had. Between them, at random, come calls that look
+the same and whose results go to the judge.
+"""
+
+import math
+import random
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from valfw.model.case import Timing
+from valfw.tensors.dtypes import Array
+from valfw.tensors.torch_tensors import to_numpy
+from valfw.timing.measure import measure, torch_stopwatch
+from valfw.timing.rounds import Work
+from valfw.timing.series import Rule
+
+# Shorter than that of `valfw bench`, since a training loop waits for it.
+_RULE = Rule(seconds=0.3)
+_CHECKED_SHARE = 0.25
+# New values are known ones, scaled down by at most so much. Probabilities stay probabilities.
+_LEAST_CHANGE, _CHANGE_ULPS = 2.0**-10, 8
+
+
+class Timed(NamedTuple):
+    timing: Timing
+    # For each set of inputs, its first results, and those that lay farthest from them if any did.
+    results: list[list[list[Array]]]
+
+
+class _Kept:
+    """Of all the results for one set of inputs, two speak for the rest."""
+
+    def __init__(self) -> None:
+        self.results: list[list[Tensor]] = []
+        self._farthest = 0.0
+
+    def add(self, results: list[Tensor]) -> None:
+        if not self.results:
+            self.results = [results]
+        elif (distance := _distance(self.results[0], results)) > self._farthest:
+            self.results[1:], self._farthest = [results], distance
+
+
+class Timer:
+    def __init__(
+        self,
+        model: Callable[..., Any],
+        known: list[list[Any]],
+        device: torch.device,
+        take: Callable[[Any], list[Tensor]],
+        before_call: Callable[[], None],
+    ) -> None:
+        """`known` are the sets of inputs that the judge has results for. `take` copies a result."""
+        self._model, self._known, self._take, self._before_call = model, known, take, before_call
+        self._stopwatch = torch_stopwatch(device)
+        self._inputs = [x.clone() if isinstance(x, Tensor) else x for x in known[0]]
+        self._kept = [_Kept() for _ in known]
+        self._chance = random.SystemRandom()
+
+    def run(self) -> Timed:
+        work = Work(lambda: self._model(*self._inputs), prepare=self._prepare)
+        [timing] = measure({"model": work}, self._stopwatch, _RULE).values()
+        # A slow model gets few calls, which chance may all have passed over.
+        for place, kept in enumerate(self._kept):
+            if not kept.results:
+                self._checked_call(place)
+        results = [[[*map(to_numpy, parts)] for parts in kept.results] for kept in self._kept]
+        return Timed(timing, results)
+
+    def _prepare(self) -> None:
+        while self._chance.random() < _CHECKED_SHARE:
+            self._checked_call(self._chance.randrange(len(self._known)))
+        self._fill(self._chance.choice(self._known))
+        for tensor in self._inputs:
+            if isinstance(tensor, Tensor) and tensor.is_floating_point():
+                most = max(_LEAST_CHANGE, _CHANGE_ULPS * torch.finfo(tensor.dtype).eps)
+                tensor.mul_(1 - most * self._chance.random())
+        self._before_call()
+
+    def _checked_call(self, place: int) -> None:
+        """Its time is not used. On a GPU its inputs arrive behind the stopwatch's delay, and its
+        results are taken at once, which work on another stream cannot keep up with."""
+
+        def call() -> list[Tensor]:
+            self._fill(self._known[place])
+            return self._take(self._model(*self._inputs))
+
+        self._before_call()
+        self._kept[place].add(self._stopwatch.time(call).result)
+
+    def _fill(self, values: list[Any]) -> None:
+        for tensor, source in zip(self._inputs, values, strict=True):
+            if isinstance(tensor, Tensor):
+                tensor.copy_(source)
+
+
+def _distance(some: list[Tensor], others: list[Tensor]) -> float:
+    if [(t.shape, t.dtype) for t in some] != [(t.shape, t.dtype) for t in others]:
+        return math.inf
+    distance = 0.0
+    for one, other in zip(some, others, strict=True):
+        differs = (one != other) & ~(one.isnan() & other.isnan())
+        if differs.any():
+            gaps = (one[differs].double() - other[differs].double()).abs()
+            distance = max(distance, float(gaps.nan_to_num(math.inf, math.inf).max()))
+    return distance
