@@ -21,6 +21,7 @@ REFERENCES = {
     "conv": (lambda: nn.Conv2d(4, 6, 3, padding=1, groups=2), IMAGE),
     "transposed conv": (lambda: nn.ConvTranspose2d(4, 3, 3, stride=2), IMAGE),
     "batch norm": (lambda: nn.BatchNorm2d(4), IMAGE),
+    "batch norm in eval mode": (lambda: nn.BatchNorm2d(4).eval(), IMAGE),
     "group norm": (lambda: nn.GroupNorm(2, 4), IMAGE),
     "pools": (lambda: nn.Sequential(nn.MaxPool2d(2), nn.AvgPool2d(2, 1)), IMAGE),
     "upsample": (lambda: nn.Upsample(scale_factor=2, mode="bilinear"), IMAGE),
@@ -43,6 +44,17 @@ def test_eager_torch_passes_a_derived_bound_that_a_small_error_breaks(name, caps
     assert "estimated" not in capsys.readouterr().out
     with pytest.raises(AssertionError):
         valfw.check(lambda x: reference(x) * 1.002, reference, x, vary=[], shrink=False)
+
+
+def test_a_batch_norm_in_eval_mode_may_fold_its_mean_into_a_shift():
+    torch.manual_seed(0)
+    norm, x = nn.BatchNorm1d(40).eval(), 3 + 0.01 * torch.randn(60, 40)
+    norm.running_mean.fill_(3)
+    scale = (norm.running_var + norm.eps).rsqrt()
+    valfw.assert_close(x * scale - 3 * scale, norm, x)
+    valfw.assert_close((x - 3) * scale, norm, x)
+    with pytest.raises(AssertionError):
+        valfw.assert_close((x - 3.0001) * scale, norm, x)
 
 
 KERNELS = """

@@ -176,6 +176,25 @@ def _var(x: Tensor, *args: Any, **kwargs: Any) -> Any:
     return _var_mean(x, *args, **kwargs)[0]
 
 
+@_for(aten.native_batch_norm.default, widen=False)
+def _batch_norm(
+    x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, training: bool, *rest: float
+) -> Any:
+    """With running statistics, torch's kernel folds all into one scale and one shift.
+
+    That loses more than `x - mean` does where the two are close, so its bound holds for both.
+    """
+    usual = decomposition_table[aten.native_batch_norm.default]
+    result, *saved = usual(x, weight, bias, mean, variance, training, *rest)
+    if training:
+        return result, *saved
+    wide, channels = torch.promote_types(x.dtype, torch.float32), (-1, *[1] * (x.ndim - 2))
+    scale = torch.rsqrt(variance.to(wide) + rest[-1]) * (1 if weight is None else weight.to(wide))
+    shift = (0 if bias is None else bias.to(wide)) - mean.to(wide) * scale
+    result = x.to(wide) * scale.reshape(channels) + shift.reshape(channels)
+    return result.to(x.dtype), *saved
+
+
 @_for(aten.addmm.default, widen=False)
 def _addmm(bias: Tensor, a: Tensor, b: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     product = torch.mm(a, b) if alpha == 1 else torch.mm(a, b) * alpha
