@@ -57,7 +57,7 @@ def check(
         from valfw.problems.conditions import Conditions
         from valfw.problems.judge import Judge
 
-        conditions = Conditions(problem.absolute(), overrides, seed, chosen, tf32, timeout)
+        conditions = Conditions(problem, overrides, seed, chosen, tf32, timeout)
         judge = Judge(conditions, forks, vary_sizes, evaluate)
         for path in _paths(solutions):
             verdict = judge.verdict(path)

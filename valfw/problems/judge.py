@@ -15,13 +15,13 @@ from msgspec import structs
 
 from valfw.backends.kernel import Options, declare
 from valfw.engine.forks import ForkServer
-from valfw.errors import Failed, SpecError, UsageError, ValfwError, text_of
+from valfw.errors import Failed, SpecError, UsageError, ValfwError, is_library, text_of
 from valfw.fixtures.run import _Run
 from valfw.harness.comparator import Comparator
 from valfw.harness.context import CaseContext
 from valfw.harness.harness import FIRST, Harness, checked_results
 from valfw.model.case import Bound, Case, Outcome, printable
-from valfw.model.failure import Death, Failure
+from valfw.model.failure import Death, Failure, Raised
 from valfw.names import ERROR, EXAMPLE
 from valfw.problems.conditions import Conditions
 from valfw.problems.problem import Problem, Trial
@@ -256,6 +256,9 @@ def _time_of(timed: Timed) -> Time:
 def _message(failure: Failure, bound: Bound, subject: str = "the solution") -> str:
     if isinstance(death := failure.detail, Death):
         return death_text(structs.replace(death, printed=""), subject)
+    if isinstance(raised := failure.detail, Raised):
+        frames = [frame for frame in raised.frames if not is_library(frame.file)] or raised.frames
+        failure = structs.replace(failure, detail=structs.replace(raised, frames=frames))
     # A solution has no way to declare anything.
     text = message(structs.replace(failure, severity="wrong"), bound)
     if failure.declaration.get("matmul_inputs") == "tf32":

@@ -81,9 +81,9 @@ def _likeness(theirs: Shared, name: str, tensor: Tensor) -> tuple[float, ...] | 
     same_role = bool(set(words[-1:]) & set(own_words))
     if not (has_drawn or same_role or (same_kind and (starts_alike or theirs.is_parameter))):
         return None
-    same_name = f".{name}".endswith(f".{theirs.name}") and not theirs.drawn
+    same_name = f".{name}".endswith(f".{theirs.name}")
     overlap = len({*words} & {*own_words}) / max(1, len({*words, *own_words}))
-    return has_drawn, starts_alike and not theirs.drawn, same_name, same_kind, overlap
+    return has_drawn, starts_alike, same_name, same_kind, overlap
 
 
 def _has_drawn(theirs: Shared, tensor: Tensor) -> bool:

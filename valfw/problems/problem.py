@@ -143,11 +143,10 @@ class Problem:
 
     def _shield_inputs(self, example: list[Any]) -> bool:
         """Whether the reference overwrites an input. If so, it gets copies from now on."""
-        given = self.conditions.moved(example)
-        used = tree_map_only(Tensor, Tensor.clone, given)
+        used = tree_map_only(Tensor, Tensor.clone, self.conditions.moved(example))
         self._call(used)
-        pairs = zip(given, used, strict=True)
-        if all(a.equal(b) for a, b in pairs if isinstance(a, Tensor)):
+        # Comparing values would miss a ReLU in place, on inputs that happen to be positive.
+        if not any(tensor._version for tensor in used if isinstance(tensor, Tensor)):
             return False
         self._model.register_forward_pre_hook(
             lambda _, inputs: tree_map_only(Tensor, Tensor.clone, inputs)
@@ -189,7 +188,7 @@ class Problem:
 
         if count and (found := attempt([*range(count)])):
             return found
-        found, draws = None, []
+        found, draws = None, list[int]()
         for draw in range(count):
             if pair := attempt([*draws, draw]):
                 found, draws = pair, [*draws, draw]

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from valfw.problems.conditions import Conditions
-from valfw.problems.source import Sizes, assigned_names
+from valfw.problems.source import Sizes, independent_names
 
 
 def other_sizes(conditions: Conditions) -> Iterator[Sizes]:
@@ -16,7 +16,7 @@ def other_sizes(conditions: Conditions) -> Iterator[Sizes]:
     A name that `get_init_inputs` reads stays, since a model may well build that size in.
     """
     module, own = conditions.module(), _description(conditions)
-    names = [name for name in assigned_names(conditions.problem) if name in vars(module)]
+    names = [name for name in independent_names(conditions.problem) if name in vars(module)]
     for resize in (_larger, _smaller):
         changes: dict[str, Any] = {}
         latest = own

@@ -71,6 +71,8 @@ class Solution(Backend):
             self.ask("start", self._builds.name)
         except BaseException as error:
             self.__exit__()
+            if isinstance(error, Failed):  # the solution has not even been read
+                raise Unavailable(f"a worker cannot start: {self.printed.strip()}") from None
             if not isinstance(error, Unavailable) or not self._forks.is_open:
                 raise
             # Some import has started the device's driver, which does not survive a fork.

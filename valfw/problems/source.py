@@ -59,6 +59,16 @@ def assigned_names(path: Path) -> list[str]:
     return list(dict.fromkeys(_assigned(_parsed(path))))
 
 
+def independent_names(path: Path) -> list[str]:
+    """Of those, the ones that are derived from no other."""
+    derived = set[str]()
+    for statement in _parsed(path).body:
+        names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+        if any(isinstance(name.ctx, ast.Load) for name in names):
+            derived.update(_assigned(statement))
+    return [name for name in assigned_names(path) if name not in derived]
+
+
 def require_sizes(path: Path, module: ModuleType, sizes: Sizes) -> None:
     """`module` is the problem as it is written. Raises UsageError."""
     names = [name for name in assigned_names(path) if name in vars(module)]

@@ -47,7 +47,7 @@ class _Tape(TorchDispatchMode):
 
 def is_torch_alone(model: Callable[..., Any], some: Sequence[Any], others: Sequence[Any]) -> bool:
     """`some` and `others` are two sets of inputs."""
-    with _Tape() as tape:  # type: ignore[no-untyped-call]
+    with _Tape() as tape:
         recorded = model(*some)
     copies = tree_map_only(Tensor, Tensor.clone, others)
     try:
