@@ -9,6 +9,9 @@ import valfw
 
 # With 64, Triton 3.6 miscompiles this kernel for an H100 when k has a stride: see docs/gpu.md.
 ROWS = 32
+# The products are in bf16, except under TRITON_INTERPRET=1, whose `tl.dot` is wrong for it.
+HALF = "f16" if triton.knobs.runtime.interpret else "bf16"
+OPERANDS = tl.constexpr(tl.float16 if HALF == "f16" else tl.bfloat16)
 
 backend = valfw.TorchBackend("triton")
 
@@ -24,7 +27,7 @@ def tile(base, strides, rows, length, depth, DEPTH: tl.constexpr):
 @triton.jit
 def load(base, strides, rows, length, depth, DEPTH: tl.constexpr):
     addresses, inside = tile(base, strides, rows, length, depth, DEPTH)
-    return tl.load(addresses, mask=inside, other=0.0).to(tl.bfloat16)
+    return tl.load(addresses, mask=inside, other=0.0).to(OPERANDS)
 
 
 @triton.jit
@@ -45,13 +48,13 @@ def attention_kernel(
         shrink = tl.exp(top - new_top)
         total = total * shrink + tl.sum(weights, 1)
         mixed *= shrink[:, None]
-        mixed += tl.dot(weights.to(tl.bfloat16), load(v, sv, keys, length, depth, DEPTH))
+        mixed += tl.dot(weights.to(OPERANDS), load(v, sv, keys, length, depth, DEPTH))
         top = new_top
     addresses, inside = tile(out, so, rows, length, depth, DEPTH)
     tl.store(addresses, mixed / total[:, None], mask=inside)
 
 
-@backend.kernel("attention", dtypes=["bf16", "f32"], matmul_inputs="bf16")
+@backend.kernel("attention", dtypes=[HALF, "f32"], matmul_inputs=HALF)
 def attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, out: torch.Tensor) -> None:
     heads, length, depth = q.shape
     strides = [tensor.stride() for tensor in (q, k, v, out)]

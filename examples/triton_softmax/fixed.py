@@ -6,6 +6,9 @@ import triton.language as tl
 
 import valfw
 
+# Under TRITON_INTERPRET=1, a store truncates to bf16 where a GPU rounds.
+DTYPES = ["f16", "f32"] if triton.knobs.runtime.interpret else ["f16", "bf16", "f32"]
+
 backend = valfw.TorchBackend("triton")
 
 
@@ -33,7 +36,7 @@ def softmax_kernel(x, out, n, step, BLOCK: tl.constexpr):
         tl.store(out + first + i * step, result, mask=i < n)
 
 
-@backend.kernel("softmax", dtypes=["f16", "bf16", "f32"], memory=["contiguous", "offset"])
+@backend.kernel("softmax", dtypes=DTYPES, memory=["contiguous", "offset"])
 def softmax(x: torch.Tensor, out: torch.Tensor, *, axis: int) -> None:
     if x.numel():
         n, step = x.shape[axis], x.shape[axis:][1:].numel()
