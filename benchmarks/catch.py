@@ -8,7 +8,7 @@ from tabulate import tabulate
 
 from benchmarks.drive import by_operator, first_failures, run_twins, share
 from benchmarks.drive.in_process import first_failed_check
-from benchmarks.kernels.faults import KINDS, Fault, load
+from benchmarks.kernels.faults import KINDS, Fault, load, select
 from benchmarks.kernels.faults.own.operators import REFERENCES
 from benchmarks.peers import allclose, allclose_catalogue
 
@@ -35,8 +35,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="faults, operators or families")
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
-    only = set(arguments.only or ())
-    faults = [f for f in load() if not only or {f.name, f.operator, f.family} & only]
+    faults = select(load(), arguments.only)
 
     caught = set()
     groups = {name: [fault.name for fault in group] for name, group in by_operator(faults).items()}

@@ -1,8 +1,6 @@
-"""What huge products cost beside small ones, and the size of covering arrays beside PICT's.
+"""What huge products cost beside small ones, and the size of covering arrays beside PICT's."""
 
-Run it with `python -m benchmarks.datasets`.
-"""
-
+import argparse
 import tempfile
 import time
 import timeit
@@ -42,8 +40,8 @@ def covers_every_pair(sizes: Sequence[int], rows: Sequence[Sequence[int]]) -> bo
     )
 
 
-def products(file: Path) -> list[tuple[str, float, float, float]]:
-    """Each figure is the best of 50 runs, from reading the file to having the result."""
+def products(file: Path, repeats: int) -> list[tuple[str, float, float, float]]:
+    """Each figure is the best of so many runs, from reading the file to having the result."""
     jobs: dict[str, Callable[[str], object]] = {
         "count": lambda size: len(valfw.rows(f"{file}:{size}")),
         "one row": lambda size: valfw.rows(f"{file}:{size}")[-377],
@@ -54,7 +52,7 @@ def products(file: Path) -> list[tuple[str, float, float, float]]:
     peers = [*((name, "small") for name in jobs), ("sample: 1000", "drawn")]
     for name, peer in peers:
         small, huge = (
-            1e3 * min(timeit.repeat(partial(jobs[name], size), number=1, repeat=50))
+            1e3 * min(timeit.repeat(partial(jobs[name], size), number=1, repeat=repeats))
             for size in (peer, "huge")
         )
         table.append((name + " of 2,000" * (peer == "drawn"), small, huge, huge / small))
@@ -73,11 +71,14 @@ def arrays() -> list[tuple[str, int, int, float, bool, float]]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=50, help="of each timing")
+    repeats = parser.parse_args().repeats
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "products.yaml")
         file.write_text(PRODUCTS)
         headers = ["Work", "10^3 rows, ms", "10^12 rows, ms", "Ratio"]
-        print(tabulate(products(file), headers, "github", floatfmt=".2f"), end="\n\n")
+        print(tabulate(products(file, repeats), headers, "github", floatfmt=".2f"), end="\n\n")
     headers = ["Model", "Rows", "PICT", "Ratio", "Covered", "CPU ms"]
     print(tabulate(arrays(), headers, "github", floatfmt=".2f"))
 

@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 
 from benchmarks.drive import ROOT, Case, diagnoses, environment, headline, run_twins, share
-from benchmarks.kernels.faults import Fault, load
+from benchmarks.kernels.faults import Fault, load, select
 from valfw.harness.data import infer_outputs
 from valfw.harness.description import Description
 from valfw.operators.registry import find_operator
@@ -28,10 +28,10 @@ def largest_tensor(case: Case) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="faults or operators")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="faults, operators or families")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take one fault in N")
     arguments = parser.parse_args()
-    faults = [f for f in load() if not arguments.only or {f.name, f.operator} & {*arguments.only}]
+    faults = select(load(), arguments.only)
 
     again, small, verdicts = [], [], Counter[str]()
     for fault in faults[:: arguments.every]:

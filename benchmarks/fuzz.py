@@ -105,12 +105,13 @@ def main() -> None:
     parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=[*SEARCHES])
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--cases", type=int, default=800, help="after which a trial gives up")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take one fault in N")
     arguments = parser.parse_args()
 
     rows = []
     for family in arguments.families:
         trials: dict[str, list[Trial]] = {name: [] for name in arguments.searches}
-        for subject in subjects[family]:
+        for subject in subjects[family][:: arguments.every]:
             for name, so_far in trials.items():
                 new = [trial(subject, SEARCHES[name], s, arguments.cases) for s in arguments.seeds]
                 so_far += new

@@ -8,7 +8,7 @@ from importlib import import_module
 from tabulate import tabulate
 
 from benchmarks.drive import Case, headline, run_twins, share
-from benchmarks.kernels.faults import HIDDEN, Fault, load
+from benchmarks.kernels.faults import HIDDEN, Fault, load, select
 
 STAGES = ("nightly", "fuzz", "huge")
 
@@ -42,13 +42,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpu", action="store_true", help="the Triton kernels, not NumPy's")
     parser.add_argument("--fixed", action="store_true", help="the fixed twins, which must pass")
-    parser.add_argument("--only", nargs="+", metavar="NAME")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="faults or operators")
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
     parser.add_argument("--seconds", type=float, default=60, help="of fuzzing, for each kernel")
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
     import_module(HIDDEN[arguments.gpu])
-    faults = [f for f in load(arguments.only) if f.family == "hidden" and f.cuda == arguments.gpu]
+    hidden = [f for f in load() if f.family == "hidden" and f.cuda == arguments.gpu]
+    faults = select(hidden, arguments.only)
 
     def stage_of(fault: Fault) -> str:
         twin = f"{fault.name}_fixed" if arguments.fixed else fault.name

@@ -29,8 +29,8 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def on_cpu(framework: str) -> None:
-    tensors = [torch.randn(1, 8, 2048, 64).bfloat16() for _ in range(3)]
+def on_cpu(framework: str, length: int) -> None:
+    tensors = [torch.randn(1, 8, length, 64).bfloat16() for _ in range(3)]
     reference = attention if framework == "torch" else numpy_attention
     check = partial(valfw.check, fused, reference, framework=framework, vary=[])
     check(*(t[:, :1, :8] for t in tensors))  # start-up
@@ -39,7 +39,7 @@ def on_cpu(framework: str) -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / GIB
     wide = [t.double() if framework == "torch" else t.double().numpy() for t in tensors]
     theirs = min(seconds(lambda: reference(*wide)) for _ in range(3))
-    print(f"attention 8x2048x64, {framework}: {ours:.1f} s, {ours / theirs:.1f} times ", end="")
+    print(f"attention 8x{length}x64, {framework}: {ours:.1f} s, {ours / theirs:.1f} times ", end="")
     print(f"one float64 run of its reference; {peak:.2f} GiB in all")
 
 
@@ -71,11 +71,12 @@ def on_gpu() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("where", choices=["torch", "numpy", "gpu"], help="the first two: the CPU")
-    where = parser.parse_args().where
-    if where == "gpu":
+    parser.add_argument("--length", type=int, default=2048, help="of the CPU's attention")
+    arguments = parser.parse_args()
+    if arguments.where == "gpu":
         on_gpu()
     else:
-        on_cpu(where)
+        on_cpu(arguments.where, arguments.length)
 
 
 if __name__ == "__main__":

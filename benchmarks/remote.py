@@ -1,11 +1,10 @@
 """How much longer a case takes in a runner than in the worker's own process.
 
-    python -m benchmarks.remote
-
 Both sides run the same C function: one through ctypes, and one through valfw.h. The times are
 those of whole cases in a worker, without pytest, whose share would be the same on both sides.
 """
 
+import argparse
 import ctypes
 import itertools
 import subprocess
@@ -41,7 +40,6 @@ int main(void) {
 """
 # Each shape, and how many cases of it make a turn.
 SHAPES = {(7,): 40, (3, 5, 67): 40, (256, 256): 3, (1024, 1024): 1}
-TURNS = 16
 # The first two shapes are small, and must stay within this ratio.
 SMALL, LIMIT = 2, 2.0
 
@@ -65,7 +63,9 @@ def in_process(library: Path) -> valfw.Backend:
     return backend
 
 
-def mean_seconds(worker: Worker, shape: tuple[int, ...], count: int) -> dict[str, float]:
+def mean_seconds(
+    worker: Worker, shape: tuple[int, ...], count: int, turns: int
+) -> dict[str, float]:
     """The sides take turns, so that a busy machine slows both."""
     seconds, seeds = {"local": 0.0, "remote": 0.0}, itertools.count()
 
@@ -77,16 +77,19 @@ def mean_seconds(worker: Worker, shape: tuple[int, ...], count: int) -> dict[str
 
     for backend in seconds:
         run(backend)  # it starts the runner, and maps the memory
-    for _ in range(TURNS):
+    for _ in range(turns):
         for backend in seconds:
             start = time.perf_counter()
             for _ in range(count):
                 run(backend)
-            seconds[backend] += (time.perf_counter() - start) / (TURNS * count)
+            seconds[backend] += (time.perf_counter() - start) / (turns * count)
     return seconds
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=16, help="of each side, at each shape")
+    turns = parser.parse_args().turns
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         local = in_process(build(folder, "add.so", "-shared", "-fPIC"))
@@ -95,7 +98,7 @@ def main() -> int:
         worker.backends.adopt([local, remote])
         rows = []
         for shape, count in SHAPES.items():
-            times = mean_seconds(worker, shape, count)
+            times = mean_seconds(worker, shape, count, turns)
             ratio = times["remote"] / times["local"]
             rows.append(["x".join(map(str, shape)), *(1e3 * t for t in times.values()), ratio])
     print(tabulate(rows, ["shape", "in process, ms", "remote, ms", "ratio"], floatfmt=".2f"))

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from msgspec.structs import replace
 from tabulate import tabulate
 
-from benchmarks.drive import share
+from benchmarks.drive import by_operator, share
 from benchmarks.drive.in_process import precommit, twins
-from benchmarks.kernels.faults import load
+from benchmarks.kernels.faults import Fault, load, select
 from valfw.model.case import Case
 from valfw.model.tolerance import Allowance
 
@@ -34,10 +34,10 @@ def under(tolerance: str, case: Case) -> Case:
     return replace(case, tolerance=by_dtype)
 
 
-def false_alarms(seeds: int, shards: int) -> None:
+def false_alarms(seeds: int, shards: int, suites: list[str]) -> None:
     columns = {name: Counter[str]() for name in ("cases", "known", *TOLERANCES)}
     for seed in range(seeds):
-        executor, planned = precommit(CORRECT, seed, (seed % shards + 1, shards))
+        executor, planned = precommit(CORRECT, seed, (seed % shards + 1, shards), suites)
         for case, entries in planned:
             if case.fixture != "run" or (outcome := executor.run(case)).status == "skipped":
                 continue
@@ -58,9 +58,12 @@ def false_alarms(seeds: int, shards: int) -> None:
     print(tabulate(rows, ["kernels", *columns], "github", intfmt=","), flush=True)
 
 
-def subtle_faults() -> None:
-    names = [fault.name for fault in load() if fault.subtle]
-    executor, planned = precommit(twins(name + end for name in names for end in ("", "_fixed")), 0)
+def subtle_faults(faults: list[Fault], suites: list[str]) -> None:
+    names = [fault.name for fault in faults if fault.subtle]
+    if not names:
+        return
+    sources = twins(name + end for name in names for end in ("", "_fixed"))
+    executor, planned = precommit(sources, 0, suites=suites)
     failing = defaultdict[str, set[str]](set)
     for case, _ in planned:
         for name in TOLERANCES if case.fixture == "run" else ():
@@ -76,9 +79,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--shards", type=int, default=100, help="each seed runs one of so many")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="faults, operators or families")
     arguments = parser.parse_args()
-    false_alarms(arguments.seeds, arguments.shards)
-    subtle_faults()
+    faults = select(load(), arguments.only)
+    suites = [*by_operator(faults)] if arguments.only else []
+    false_alarms(arguments.seeds, arguments.shards, suites)
+    subtle_faults(faults, suites)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from itertools import repeat
 
 from benchmarks.drive import by_operator
 from benchmarks.drive.in_process import precommit, twins
-from benchmarks.kernels.faults import load
+from benchmarks.kernels.faults import load, select
 from valfw.report.messages import message
 
 
@@ -30,10 +30,12 @@ def statuses_of(operator: str, names: list[str], seed: int) -> Counter[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--family", nargs="+", help="such as catalogue")
+    parser.add_argument(
+        "--only", "--family", nargs="+", metavar="NAME", help="faults, operators or families"
+    )
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
-    faults = [f for f in load() if not arguments.family or f.family in arguments.family]
+    faults = select(load(), arguments.only)
     groups = by_operator(faults)
     names = [[f"{fault.name}_fixed" for fault in group] for group in groups.values()]
     with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:

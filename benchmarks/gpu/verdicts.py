@@ -37,6 +37,8 @@ class Job(NamedTuple):
     name: str
     dtype: torch.dtype
     device: str
+    # It leaves out the production size. Some faults show only there.
+    small: bool
 
 
 def by_valfw(code: Callable[..., Any], work: Work, inputs: Any, **options: Any) -> Line:
@@ -59,13 +61,14 @@ def lines_of(job: Job) -> Iterator[Line]:
     if job.source in faults.SETS:
         fault = next(fault for fault in faults.SETS[job.source] if fault.name == job.name)
         work = WORKS[fault.work]
-        inputs = work.inputs(work.production, job.dtype, job.device)
+        inputs = work.inputs(work.small if job.small else work.production, job.dtype, job.device)
         for kind, bug in (("fixed", False), ("fault", True)):
             yield {"kind": kind} | by_all(fault.make(bug), work, inputs, fault.grad, fault.options)
         return
     kernel = next(kernel for kernel in LIBRARIES[job.source]() if kernel.name == job.name)
     work = WORKS[kernel.work]
-    for kind, shapes in (("production", work.production), ("small", work.small)):
+    sizes = {} if job.small else {"production": work.production}
+    for kind, shapes in (sizes | {"small": work.small}).items():
         inputs = work.inputs(shapes, job.dtype, job.device)
         yield {"kind": kind} | by_all(kernel.code, work, inputs, kernel.grad, kernel.options)
     options = {"grad": kernel.grad, "vary": kernel.vary, "isolate": kernel.isolate}
@@ -98,13 +101,15 @@ def run_apart(job: Job) -> list[Line]:
     return [{"name": f"{job.name}, {job.dtype}".replace("torch.", "")} | line for line in lines]
 
 
-def jobs(sources: list[str], device: str) -> Iterator[Job]:
+def jobs(sources: list[str], device: str, small: bool) -> Iterator[Job]:
     for source in sources:
         if source in faults.SETS:
-            yield from (Job(source, f.name, f.dtype, device) for f in faults.SETS[source])
+            yield from (Job(source, f.name, f.dtype, device, small) for f in faults.SETS[source])
         else:
             for kernel in LIBRARIES[source]():
-                yield from (Job(source, kernel.name, dtype, device) for dtype in kernel.dtypes)
+                yield from (
+                    Job(source, kernel.name, dtype, device, small) for dtype in kernel.dtypes
+                )
 
 
 def summary(lines: list[Line]) -> str:
@@ -128,12 +133,13 @@ def main() -> None:
     parser.add_argument("sources", nargs="*", default=[*LIBRARIES, *faults.SETS])
     parser.add_argument("--only", nargs="+", default=[""], help="parts of names")
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--small", action="store_true", help="in place of production sizes")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     parser.add_argument("--log", type=Path, default=os.devnull, help="for each verdict, as JSON")
     arguments = parser.parse_args()
     chosen = [
         job
-        for job in jobs(arguments.sources, arguments.device)
+        for job in jobs(arguments.sources, arguments.device, arguments.small)
         if any(part in f"{job.name}, {job.dtype}" for part in arguments.only)
     ]
     lines: list[Line] = []

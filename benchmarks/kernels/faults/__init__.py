@@ -1,6 +1,6 @@
 """Faulty kernels, each with a fixed twin. One function gives both, by its `bug` switch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -41,18 +41,19 @@ KINDS = (
     "stream",
 )
 FAMILIES = (
-    *("addressing", "shapes", "arithmetic", "edge_values"),
-    *(
-        "attributes",
-        "effects",
-        "subtle",
-        "fast_paths",
-        "reported",
-        "own",
-        "catalogue",
-        "catalogue_held_out",
-        "catalogue_third",
-    ),
+    "addressing",
+    "shapes",
+    "arithmetic",
+    "edge_values",
+    "attributes",
+    "effects",
+    "subtle",
+    "fast_paths",
+    "reported",
+    "own",
+    "catalogue",
+    "catalogue_held_out",
+    "catalogue_third",
 )
 # Precommit is not meant to catch these. The second needs Triton.
 HIDDEN = ("benchmarks.kernels.faults.hidden", "benchmarks.kernels.gpu.faults.hidden")
@@ -85,6 +86,10 @@ class Fault:
     @property
     def family(self) -> str:
         return self.code.__module__.partition("faults.")[2].partition(".")[0]
+
+    @property
+    def selectors(self) -> set[str]:
+        return {self.name, self.operator, self.family}
 
     @property
     def dangerous(self) -> bool:
@@ -136,3 +141,13 @@ def load(names: list[str] | None = None) -> list[Fault]:
         if names and not _FAULTS.keys() >= set(names):
             import_module(package)
     return [_FAULTS[name] for name in names or _FAULTS]
+
+
+def select(faults: list[Fault], words: Sequence[str] | None) -> list[Fault]:
+    """Those that a driver's `--only` gives, by their name, their operator or their family."""
+    if not words:
+        return faults
+    known = {word for fault in faults for word in fault.selectors}
+    if unknown := [word for word in words if word not in known]:
+        raise SystemExit(f"--only: no fault, operator or family is called {unknown[0]!r}")
+    return [fault for fault in faults if fault.selectors.intersection(words)]

@@ -21,6 +21,11 @@ class Edit:
     # How often `old` occurs. Each occurrence is replaced.
     count: int = 1
 
+    def apply(self, source: str, module: str) -> str:
+        if (found := source.count(self.old)) != self.count:
+            raise ValueError(f"{module} has {self.old!r} {found} times, not {self.count}")
+        return source.replace(self.old, self.new)
+
 
 @cache
 def _folder() -> TemporaryDirectory[str]:
@@ -34,10 +39,7 @@ def edited(module: str, edit: Edit | None) -> ModuleType:
     original = import_module(module)
     if edit is None:
         return original
-    source = getsource(original)
-    if (found := source.count(edit.old)) != edit.count:
-        raise ValueError(f"{module} has {edit.old!r} {found} times, not {edit.count}")
-    source = source.replace(edit.old, edit.new)
+    source = edit.apply(getsource(original), module)
     name = f"planted_{sha256(source.encode()).hexdigest()[:16]}"
     path = Path(_folder().name, f"{name}.py")
     path.write_text(source, encoding="utf-8")

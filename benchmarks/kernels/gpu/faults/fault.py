@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from benchmarks.kernels.gpu.faults.edit import Edit
+
 Code = Callable[..., Any]
 BF16, F16, F32 = torch.bfloat16, torch.float16, torch.float32
 
@@ -24,6 +26,8 @@ class Fault:
     options: dict[str, Any] = field(default_factory=dict)
     # It writes far outside its tensors, so it needs a process of its own.
     dangerous: bool = False
+    # The module and the change to it, if the fault is planted in a copy of one.
+    planted: tuple[str, Edit] | None = None
 
 
 def either(wrong: Code, right: Code) -> Callable[[bool], Code]:

@@ -11,15 +11,17 @@ from benchmarks.kernels.gpu.faults.fault import BF16, F16, F32, Code, Fault
 
 
 def _fault(name: str, dtype: torch.dtype, edit: Edit, grad: bool = False) -> Fault:
+    original = f"{__package__}.attention_kernels"
+
     def make(faulty: bool) -> Code:
-        kernels = edited(f"{__package__}.attention_kernels", edit if faulty else None)
+        kernels = edited(original, edit if faulty else None)
 
         def attention(q: Tensor, k: Tensor, v: Tensor) -> Any:
             return (kernels.attention if kernels.fits(q, k, v) else fused)(q, k, v)
 
         return attention
 
-    return Fault(name, "attention", dtype, make, grad)
+    return Fault(name, "attention", dtype, make, grad, planted=(original, edit))
 
 
 _FORWARD = [

@@ -27,8 +27,10 @@ class _Sigmoid(torch.autograd.Function):
 
 
 def _fault(name: str, work: str, dtype: torch.dtype, edit: Edit, grad: bool = False) -> Fault:
+    original = f"flag_gems.ops.{work.replace('_', '')}"
+
     def make(faulty: bool) -> Code:
-        module = edited(f"flag_gems.ops.{work.replace('_', '')}", edit if faulty else None)
+        module = edited(original, edit if faulty else None)
         calls: dict[str, Code] = {
             "softmax": lambda x: module.softmax(x, -1),
             "sum": lambda x: module.sum_dim(x, [-1]),
@@ -37,7 +39,7 @@ def _fault(name: str, work: str, dtype: torch.dtype, edit: Edit, grad: bool = Fa
         }
         return calls.get(work, lambda x: getattr(module, work)(x))
 
-    return Fault(name, work, dtype, make, grad)
+    return Fault(name, work, dtype, make, grad, planted=(original, edit))
 
 
 FAULTS = [

@@ -15,14 +15,17 @@ def _fault(
     grad: bool = False,
     dangerous: bool = False,
 ) -> Fault:
+    original = f"liger_kernel.ops.{work}"
+
     def make(faulty: bool) -> Code:
-        module = edited(f"liger_kernel.ops.{work}", edit if faulty else None)
+        module = edited(original, edit if faulty else None)
         if work == "softmax":
             return lambda x: module.LigerSoftmaxFunction.apply(x)
         return liger_call(work, module)
 
     clobbers = [x for x in LIGER_CLOBBERS.get(work, []) if grad or not x.startswith("grad_")]
-    return Fault(name, work, dtype, make, grad, {"clobbers": clobbers}, dangerous)
+    options = {"clobbers": clobbers}
+    return Fault(name, work, dtype, make, grad, options, dangerous, planted=(original, edit))
 
 
 _RMS_NORM = [

@@ -7,11 +7,13 @@ from benchmarks.kernels.gpu.faults.fault import BF16, F16, F32, Code, Fault
 
 
 def _fault(name: str, dtype: torch.dtype, edit: Edit) -> Fault:
+    original = f"{__package__}.matmul_kernel"
+
     def make(faulty: bool) -> Code:
-        kernel = edited(f"{__package__}.matmul_kernel", edit if faulty else None)
+        kernel = edited(original, edit if faulty else None)
         return lambda a, b: kernel.matmul(a, b)
 
-    return Fault(name, "matmul", dtype, make)
+    return Fault(name, "matmul", dtype, make, planted=(original, edit))
 
 
 FAULTS = [
