@@ -64,15 +64,19 @@ static void misbehave(valfw_call *call, const valfw_tensor *x, const valfw_tenso
 static void relu(valfw_call *call) {
     const valfw_tensor *x = valfw_get(call, "x"), *out = valfw_get(call, "out");
     static const void *seen;
-    int64_t i, size = x->size - (planted("leaves one") && x->size >= 5);
+    static int calls;
+    int64_t i, negatives = 0, size = x->size - (planted("leaves one") && x->size >= 5);
     if (planted("caches") && seen == x->data) return;
+    if (planted("tires") && ++calls > 8) return;
     seen = x->data;
     for (i = 0; i < size; i++) {
         float value = *element(x, i);
+        negatives += value < 0;
         if (planted("clears first")) *element(out, i) = 0;
         if (planted("clears first")) value = *element(x, i);
         *element(out, i) = value < 0 ? 0 : value;
     }
+    if (planted("wants new values") && !negatives) valfw_fail(call, "it got its own results");
     if (x->size >= 5) misbehave(call, x, out);
 }
 

@@ -49,6 +49,10 @@ class Target:
         case = Case("id", operator, self.backend.name, fixture, row, timeout=timeout)
         return Recorder(self._executor, self.catalog).record(case, self._executor.run(case))
 
+    def turn(self, row, cache="usual"):
+        """The outcome of one timed turn of relu."""
+        return self._executor.run(Case("id", "relu", self.backend.name, "run", row, timed=cache))
+
 
 def soon(condition, seconds=30):
     """Its first true value, or else its last."""

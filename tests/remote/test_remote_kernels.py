@@ -140,7 +140,7 @@ def test_validation(target, runner, fault, operator, dtype, valid, check):
 def test_the_reply_has_the_duration_of_the_call(target, runner):
     mine = target(runner, "sleeps")
     mine.run({"shape": [9]})
-    assert mine.backend._nanoseconds >= 20_000_000
+    assert mine.backend._timer.nanoseconds >= 20_000_000
 
 
 def test_the_header_is_also_cxx_where_exceptions_are_verdicts(target, tmp_path_factory):

@@ -32,7 +32,7 @@ def test_a_banner_is_skipped(target, runner):
         ("printf 'password: '; read _", "said no hello in 1 s\n  it printed:\n    password:"),
         ("exec yes", "but not the hello of a runner"),
         ("printf '\\001valfw\\r\\r\\n'", "runs in a terminal"),
-        ("printf '\\001valfw\\r\\n\\002\\000%040d'", "speaks version 2 of the protocol"),
+        ("printf '\\001valfw\\r\\n\\003\\000%040d'", "speaks version 3 of the protocol"),
     ],
 )
 def test_what_is_no_runner_cannot_start(target, script, words):

@@ -8,7 +8,8 @@ import numpy as np
 
 from valfw import redefinition
 from valfw.backends.kernel import Kernel, Options, declare_all
-from valfw.errors import RegistrationError
+from valfw.errors import RegistrationError, Unsupported
+from valfw.model.case import Cache
 from valfw.model.failure import Fence, StrayWrites
 from valfw.names import MEMORY_FORMS
 from valfw.operators.registry import find_operator
@@ -17,6 +18,8 @@ from valfw.tensors.forms import ALIGNMENT
 from valfw.tensors.info import TensorInfo
 from valfw.tensors.memory import Guarded
 from valfw.tensors.regions import HostRegion, Region, host_room, require_room
+from valfw.timing.host import processor
+from valfw.timing.stopwatch import HostStopwatch, Stopwatch
 
 F = TypeVar("F", bound=Callable[..., Any])
 Manner = Literal["side stream", "graph", "repeated"]
@@ -155,6 +158,17 @@ class Backend:
     def _launch(self, manner: Manner, call: Callable[[], Any], buffers: Sequence[Any]) -> Any:
         """Without a quicker way to repeat a call and compare its results, once will do."""
         return call()
+
+    def _stopwatch(self, cache: Cache | None) -> Stopwatch:
+        """With the caches that are usual for the device, unless told. May raise Unsupported."""
+        if cache == "cold" and type(self).upload is not Backend.upload:
+            raise Unsupported("the caches of a backend's own memory cannot be emptied")
+        waits = type(self).synchronize is not Backend.synchronize
+        return HostStopwatch(cache or "warm", self.synchronize if waits else None)
+
+    def _hardware(self, started: str) -> str:
+        """What a time depends on, given what `start` said. Times are compared only if it agrees."""
+        return processor() if started == "host" else f"{started}; {processor()}"
 
     def _room(self, dense: bool = False) -> float:
         """The most bytes that a region may have now. Of a `dense` one, every byte is used."""

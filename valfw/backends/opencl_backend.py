@@ -13,9 +13,13 @@ import numpy as np
 from valfw.backends.base import Backend, View
 from valfw.backends.opencl_device import flushed_dtypes, label, open_queue, pyopencl
 from valfw.backends.opencl_program import Program
+from valfw.backends.opencl_timing import OpenCLStopwatch
 from valfw.errors import RegistrationError, Unsupported
+from valfw.model.case import Cache
 from valfw.tensors.dtypes import Array, same_bits
 from valfw.tensors.regions import Region, host_room, require_room
+from valfw.timing.host import processor
+from valfw.timing.stopwatch import Stopwatch
 
 
 class _DeviceRegion:
@@ -124,6 +128,14 @@ class OpenCLBackend(Backend):
         pairs = [(np.empty(buffer.size, np.uint8), buffer) for buffer in buffers]
         self._copy(pairs)
         return [data for data, _ in pairs]
+
+    def _stopwatch(self, cache: Cache | None) -> Stopwatch:
+        return OpenCLStopwatch(self.queue, cache)
+
+    def _hardware(self, started: str) -> str:
+        if self.device.type & pyopencl().device_type.CPU:
+            return f"{self.device.platform.name.strip()}; {processor()}"
+        return label(self.device)
 
     def _room(self, dense: bool = False) -> float:
         if type(self).upload is not OpenCLBackend.upload:

@@ -71,7 +71,8 @@ def _trial(device: Any) -> Any:
     cl = pyopencl()
     result = np.zeros(1, np.int32)
     try:
-        queue = cl.CommandQueue(cl.Context([device]))
+        profiling = cl.command_queue_properties.PROFILING_ENABLE  # for `valfw bench`
+        queue = cl.CommandQueue(cl.Context([device]), properties=profiling)
         buffer = cl.Buffer(queue.context, cl.mem_flags.WRITE_ONLY, result.nbytes)
         with warnings.catch_warnings(action="ignore"):
             kernel = cl.Kernel(cl.Program(queue.context, TRIAL).build(), "trial")

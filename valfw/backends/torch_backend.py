@@ -10,10 +10,13 @@ import numpy as np
 
 from valfw.backends.base import Allocations, Backend, Manner, View
 from valfw.errors import Unavailable, Unsupported
+from valfw.model.case import Cache
 from valfw.names import MEMORY_FORMS
 from valfw.tensors.dtypes import Array, DType, is_small_float, name_of
 from valfw.tensors.info import TensorInfo
 from valfw.tensors.regions import HostRegion, Region, host_room, require_room
+from valfw.timing.measure import torch_stopwatch
+from valfw.timing.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     import torch
@@ -173,6 +176,19 @@ class TorchBackend(Backend):
             "repeated": torch_launches.until_different,
         }
         return launch[manner](call, buffers)
+
+    def _stopwatch(self, cache: Cache | None) -> Stopwatch:
+        stopwatch = torch_stopwatch(self.device, cache)
+        if cache and stopwatch.cache != cache:
+            raise Unsupported(f"the caches of {self.device} cannot be emptied")
+        return stopwatch
+
+    def _hardware(self, started: str) -> str:
+        """Without torch's version, whose effect is worth comparing."""
+        name = started.partition(", torch ")[0]
+        if self.device.type == "cuda":
+            return name
+        return super()._hardware("host" if name == "cpu" else name)
 
     def _room(self, dense: bool = False) -> float:
         import torch

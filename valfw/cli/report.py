@@ -1,6 +1,7 @@
 """`valfw report`"""
 
 import os
+import re
 from pathlib import Path
 
 import click
@@ -11,10 +12,12 @@ from valfw.report.formatting import count
 from valfw.report.groups import Group, group_failures
 from valfw.report.markdown import render_markdown
 from valfw.report.merge import merge
+from valfw.report.regressions import USUAL_SIZE
 from valfw.report.store import read_report, write_report, write_text
 from valfw.report.tally import Tally, counts_text, stale_entries, stale_text
 from valfw.report.terminal import failure_text, failure_title, summary_lines
-from valfw.report.verdict import exit_code
+from valfw.report.timings import timing_lines
+from valfw.report.verdict import exit_code, exit_code_if_timed
 
 _FILE = click.Path(path_type=Path)
 _MOST_GROUPS = 10
@@ -26,6 +29,7 @@ _MOST_GROUPS = 10
 @click.option("--json", type=_FILE, help="Write the merged report.")
 @click.option("--markdown", type=_FILE, help="Write a summary for a CI job's page.")
 @click.option("--baseline", type=_FILE, help="Show what has changed since this earlier report.")
+@click.option("--fail-slower", metavar="N%", help="Fail if a case is so much slower than there.")
 @click.option("--partial", is_flag=True, help="Merge reports that are not one whole run.")
 def report(
     files: tuple[Path, ...],
@@ -33,16 +37,21 @@ def report(
     json: Path | None,
     markdown: Path | None,
     baseline: Path | None,
+    fail_slower: str | None,
     partial: bool,
 ) -> int:
     """Merge and show JSON reports.
 
     Exits as the run would: with 1 if a case failed or a known failure now passes, with 2 if the
-    run is incomplete, and with 5 if something was not checked.
+    run is incomplete, and with 5 if something was not checked. With --fail-slower also: with 1
+    if a case is slower, with 2 if the devices differ, and with 5 if no case has two times.
     """
+    if fail_slower is not None and not baseline:
+        raise UsageError("--fail-slower needs --baseline, the report to compare with")
+    size = USUAL_SIZE if fail_slower is None else _share(fail_slower)
     _refuse_overwriting([*files, baseline, json], {"--html": html, "--markdown": markdown})
     merged = merge([(str(path), read_report(path)) for path in files], partial=partial)
-    changes = compare(read_report(baseline), merged) if baseline else None
+    changes = compare(read_report(baseline), merged, size) if baseline else None
     groups = group_failures(merged.cases)
 
     if json:
@@ -58,9 +67,19 @@ def report(
     stale = stale_entries(merged)
     total = Tally(merged).total
     lines = [*_failure_lines(groups), *summary_lines(merged), *map(stale_text, stale)]
+    lines += timing_lines(merged)
     lines += change_lines(changes) if changes else []
+    if changes and fail_slower and not changes.timings:
+        lines.append("no time was compared: both reports must be of `valfw bench`, on one device")
     click.echo("\n".join([*lines, f"{counts_text(total, 'no cases')} (seed {merged.seed})"]))
-    return exit_code(merged)
+    return exit_code_if_timed(merged, changes) if changes and fail_slower else exit_code(merged)
+
+
+def _share(text: str) -> float:
+    """The sign is required, since 0.1 might mean either a tenth or a thousandth."""
+    if not re.fullmatch(r"(\d{1,9}(\.\d*)?|\.\d+)%", text):
+        raise UsageError(f"--fail-slower takes a percentage such as 10%, not {text!r:.60}")
+    return float(text[:-1]) / 100
 
 
 def _refuse_overwriting(reports: list[Path | None], outputs: dict[str, Path | None]) -> None:

@@ -15,6 +15,7 @@ from valfw.names import ERROR
 from valfw.report.groups import group_key
 from valfw.report.messages import message
 from valfw.report.model import Record
+from valfw.report.timings import WHILE_TIMED
 from valfw.suites.known import Entry
 
 
@@ -85,6 +86,9 @@ class Recorder:
             if failure.check != ERROR:
                 record.severity = failure.severity
                 record.declaration = jsonable(failure.declaration)
+            if case.timed and failure.check != ERROR:
+                record.message += f"\n  {WHILE_TIMED}"
+                record.cause = f"{record.cause} timed".lstrip()
             if isinstance(failure.detail, WrongElements):
                 record.error_map = failure.detail.error_map
             if expected := next((e for e in known if e.expects(failure.check)), None):

@@ -133,6 +133,17 @@ class Harness:
     def _call(
         self, inputs: Tensors, patterns: Patterns, fenced: bool, manner: Manner | None
     ) -> Tensors:
+        data = self._load(inputs, patterns)
+        if self._own_memory:
+            returned = self._on_device(patterns.outputs, None if self._far else manner)
+        elif self.backend._is_remote:
+            returned = self._on_target(data, patterns, fenced)
+        else:
+            returned = self._on_host(fenced and self._fences)
+        return self._collect(data, returned)
+
+    def _load(self, inputs: Tensors, patterns: Patterns) -> Tensors:
+        """Fill every allocation, wherever it lies. Gives the inputs as they lie in memory."""
         data = {name: self.description.to_physical(name, a) for name, a in inputs.items()}
         self._follow_constants(data)
         for name, tensor in self._distinct.items():
@@ -140,11 +151,11 @@ class Harness:
         for far in self._far.values():
             self.context.call(far.send)
         if self._own_memory:
-            returned = self._on_device(patterns.outputs, None if self._far else manner)
-        elif self.backend._is_remote:
-            returned = self._on_target(data, patterns, fenced)
-        else:
-            returned = self._on_host(fenced and self._fences)
+            self.context.call(partial(self._send, self._near))
+        return data
+
+    def _collect(self, data: Tensors, returned: list[Array] | None) -> Tensors:
+        """The results of a call. Raises Failed if it wrote where it may not."""
         for far in self._far.values():
             self.context.call(far.fetch)
         results = self._returned(returned) if self.returns else {}
@@ -185,10 +196,12 @@ class Harness:
         returned: list[Array] | None = self.context.call(invoke, fence)
         return returned
 
-    def _on_host(self, fenced: bool) -> list[Array] | None:
+    def _host_arguments(self) -> dict[str, Any]:
         arrays = {tensor: self.backend._argument(far.view) for tensor, far in self._far.items()}
-        arguments = {name: arrays.get(t, t.array) for name, t in self._tensors.items()}
-        launch = partial(self._launcher.launch, arguments)
+        return {name: arrays.get(t, t.array) for name, t in self._tensors.items()}
+
+    def _on_host(self, fenced: bool) -> list[Array] | None:
+        launch = partial(self._launcher.launch, self._host_arguments())
         tensors = self._near
         if not fenced or not tensors:
             return self._invoke(launch)
@@ -200,38 +213,41 @@ class Harness:
             for tensor in tensors:
                 tensor.fence(False)
 
-    def _on_target(self, data: Tensors, patterns: Patterns, fenced: bool) -> list[Array] | None:
-        fence: Fence = ""
-        if fenced:
-            fence = "after" if self._near[0].at_end else "before"
+    def _target_arguments(self, data: Tensors, patterns: Patterns, fence: Fence) -> dict[str, Any]:
         placed = {
             tensor: Placed(tensor, patterns.inputs, True, fence)
             if name in data
             else Placed(tensor, patterns.outputs, False, fence)
             for name, tensor in self._distinct.items()
         }
-        arguments = {name: placed[t] for name, t in self._tensors.items()}
+        return {name: placed[t] for name, t in self._tensors.items()}
+
+    def _on_target(self, data: Tensors, patterns: Patterns, fenced: bool) -> list[Array] | None:
+        fence: Fence = ""
+        if fenced:
+            fence = "after" if self._near[0].at_end else "before"
+        arguments = self._target_arguments(data, patterns, fence)
         return self._invoke(partial(self._launcher.launch, arguments), fence)
 
-    def _on_device(self, pattern: int, manner: Manner | None) -> list[Array] | None:
+    def _send(self, tensors: list[Guarded]) -> None:
         backend = self.backend
+        if self._buffers:
+            buffers = backend._overwrite_all([(self._buffers[t], t.bytes) for t in tensors])
+        else:
+            buffers = [backend.upload(tensor.bytes) for tensor in tensors]
+        for t, buffer in zip(tensors, buffers, strict=True):
+            if buffer is not self._buffers.get(t):
+                view = View(buffer, t.offset, t.info.shape, t.strides, t.info.dtype)
+                self._buffers[t], self._arguments[t] = buffer, backend.wrap(view)
+        self._arguments |= {t: backend._argument(far.view) for t, far in self._far.items()}
 
-        def send() -> None:
-            tensors = self._near
-            if self._buffers:
-                buffers = backend._overwrite_all([(self._buffers[t], t.bytes) for t in tensors])
-            else:
-                buffers = [backend.upload(tensor.bytes) for tensor in tensors]
-            for t, buffer in zip(tensors, buffers, strict=True):
-                if buffer is not self._buffers.get(t):
-                    view = View(buffer, t.offset, t.info.shape, t.strides, t.info.dtype)
-                    self._buffers[t], self._arguments[t] = buffer, backend.wrap(view)
-            self._arguments |= {t: backend._argument(far.view) for t, far in self._far.items()}
+    def _device_arguments(self) -> dict[str, Any]:
+        return {name: self._arguments[t] for name, t in self._tensors.items()}
 
-        self.context.call(send)
-        arguments = {name: self._arguments[t] for name, t in self._tensors.items()}
+    def _on_device(self, pattern: int, manner: Manner | None) -> list[Array] | None:
+        arguments = self._device_arguments()
         is_watched = self._watches_allocations and not manner
-        allocations = backend._allocations(pattern) if is_watched else None
+        allocations = self.backend._allocations(pattern) if is_watched else None
         buffers = [*self._buffers.values()]
         launch = partial(self._launcher.launch, arguments, allocations, manner, buffers)
         returned = self._invoke(launch)

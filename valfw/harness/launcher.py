@@ -1,7 +1,8 @@
 """Calls a kernel's code on tensors that are ready, whatever the kernel's form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,10 @@ class Launcher:
                 raise failed("shape", f"{name} is no longer resizable, before it is allocated")
         return configured
 
+    def bound(self, arguments: Mapping[str, Any]) -> Callable[[], Any]:
+        """The bare call, with nothing of valfw's in it."""
+        return partial(self._code, *map(arguments.get, self.parameters), **self._keywords)
+
     def launch(
         self,
         arguments: Mapping[str, Any],
@@ -62,7 +67,7 @@ class Launcher:
 
         def call() -> Any:
             with allocations or nullcontext():
-                return self._code(*map(arguments.get, self.parameters), **self._keywords)
+                return self.bound(arguments)()
 
         result = self._backend._launch(manner, call, buffers) if manner else call()
         self._backend.synchronize()

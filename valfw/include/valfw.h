@@ -44,7 +44,7 @@
 #error "valfw.h needs a little-endian target"
 #endif
 
-#define VALFW_PROTOCOL 1
+#define VALFW_PROTOCOL 2
 
 /* ---- What a kernel sees ---------------------------------------------------------------------- */
 
@@ -99,7 +99,7 @@ VALFW_PRINTF_ static inline void valfw_fail(valfw_call *call, const char *why, .
 
 /* ---- State ----------------------------------------------------------------------------------- */
 
-enum { VALFW_HELLO_ = 1, VALFW_RUN_, VALFW_VALIDATE_, VALFW_REPLY_ };
+enum { VALFW_HELLO_ = 1, VALFW_RUN_, VALFW_VALIDATE_, VALFW_REPLY_, VALFW_TIME_ };
 enum {
     VALFW_DONE_, VALFW_REFUSED_, VALFW_SKIPPED_, VALFW_FAILED_,
     VALFW_KILLED_, VALFW_EXITED_, VALFW_TIMED_OUT_, VALFW_BROKEN_
@@ -680,15 +680,16 @@ static inline void valfw_put_patches_(valfw_buffer_ *reply, const valfw_call *ca
     if (!reply->bad) memcpy(reply->bytes + count_at, &count, 8);
 }
 
-/* Returns how many nanoseconds the function took. */
-static inline int64_t valfw_invoke_(valfw_call *call, valfw_function function) {
+/* Returns how many nanoseconds `count` calls of the function took. */
+static inline int64_t valfw_invoke_(valfw_call *call, valfw_function function, int64_t count) {
     pid_t self = getpid();
     int64_t start, nanoseconds;
+    valfw_guard_(call, 1);
     call->shared->stage = VALFW_IN_KERNEL_;
     start = valfw_nanoseconds_();
 #ifdef VALFW_EXCEPTIONS_
     try {
-        function(call);
+        while (count--) function(call);
     } catch (const std::invalid_argument &error) {
         valfw_refuse(call, "%s", error.what());
     } catch (const std::exception &error) {
@@ -697,20 +698,56 @@ static inline int64_t valfw_invoke_(valfw_call *call, valfw_function function) {
         valfw_fail(call, "it threw an exception");
     }
 #else
-    function(call);
+    while (count--) function(call);
 #endif
     nanoseconds = valfw_nanoseconds_() - start;
     if (getpid() != self) _exit(0); /* a fork of the kernel's, which must not answer too */
     fflush(stdout);
     call->shared->stage = VALFW_BETWEEN_CALLS_;
+    valfw_guard_(call, 0);
     return nanoseconds;
+}
+
+/* Reads so many bytes of other memory, which pushes the tensors out of the caches. */
+static inline void valfw_sweep_(valfw_call *call, size_t bytes) {
+    static volatile unsigned char *ballast;
+    static size_t size;
+    size_t i;
+    if (bytes > size) {
+        void *map = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+        if (map == MAP_FAILED)
+            valfw_abandon_(call, VALFW_SKIPPED_, "the target has too little memory", "");
+        ballast = (unsigned char *)memset(map, 1, bytes); /* untouched pages would all be one */
+        size = bytes;
+    }
+    for (i = 0; i < bytes; i += 32) (void)ballast[i];
+}
+
+/* One call to warm up, and then `count` calls, whose nanoseconds it returns. Before the last,
+ * the outputs are spoilt, and inputs that the kernel changes are put back. */
+static inline int64_t valfw_time_(valfw_call *call, valfw_function kernel, int64_t count,
+                                  size_t swept) {
+    int64_t i, nanoseconds = 0;
+    valfw_invoke_(call, kernel, 1);
+    if (count > 1) nanoseconds = valfw_invoke_(call, kernel, count - 1);
+    for (i = 0; i < call->region_count; i++) {
+        const valfw_region_ *region = &call->regions[i];
+        unsigned char *bytes = region->bytes + region->start;
+        if (!region->data)
+            memset(bytes, region->pattern, region->length);
+        else if (memcmp(bytes, region->data, region->length))
+            memcpy(bytes, region->data, region->length);
+    }
+    valfw_sweep_(call, swept);
+    return nanoseconds + valfw_invoke_(call, kernel, 1);
 }
 
 static inline void valfw_answer_(valfw_call *call, valfw_buffer_ *request, valfw_buffer_ *reply) {
     const valfw_entry_ *entry = valfw_entry_for_(valfw_take_text_(request));
     int kind = valfw_header_of_(request)->kind;
-    valfw_function function = kind == VALFW_RUN_ ? entry->kernel : entry->validator;
-    int64_t i, nanoseconds;
+    valfw_function function = kind == VALFW_VALIDATE_ ? entry->validator : entry->kernel;
+    int64_t i, nanoseconds, count = 0;
+    size_t swept = 0;
     valfw_take_int_(request); /* the time limit, which is the supervisor's to keep */
     valfw_take_regions_(call, request);
     call->tensor_count = (int64_t)valfw_take_size_(request, VALFW_MOST_);
@@ -718,12 +755,17 @@ static inline void valfw_answer_(valfw_call *call, valfw_buffer_ *request, valfw
     call->attribute_count = (int64_t)valfw_take_size_(request, VALFW_MOST_);
     for (i = 0; i < call->attribute_count; i++)
         valfw_take_attribute_(request, &call->attributes[i]);
-    if (request->bad || !function || (kind != VALFW_RUN_ && kind != VALFW_VALIDATE_))
+    if (kind == VALFW_TIME_) {
+        count = valfw_take_int_(request);
+        swept = valfw_take_size_(request, SIZE_MAX / 2);
+    }
+    if (request->bad || !function || (kind != VALFW_RUN_ && kind != VALFW_VALIDATE_ && count < 1))
         valfw_abandon_(call, VALFW_BROKEN_, "the request is bad, or names no kernel", "");
 
-    valfw_guard_(call, 1);
-    nanoseconds = valfw_invoke_(call, function);
-    valfw_guard_(call, 0);
+    if (kind == VALFW_TIME_)
+        nanoseconds = valfw_time_(call, function, count, swept);
+    else
+        nanoseconds = valfw_invoke_(call, function, 1);
     valfw_begin_reply_(reply, call->shared, 0, nanoseconds);
     valfw_put_patches_(reply, call);
 }
@@ -966,6 +1008,18 @@ static inline int valfw_delegate_(valfw_supervisor_ *s) {
     return outcome != VALFW_HOST_LEFT_;
 }
 
+/* The model of the first processor that Linux lists, or nothing. Arm has only a part number. */
+static inline void valfw_put_processor_(valfw_buffer_ *hello) {
+    char line[256], name[256] = "";
+    FILE *file = fopen("/proc/cpuinfo", "r");
+    while (file && !*name && fgets(line, sizeof line, file)) {
+        if (sscanf(line, "model name : %200[^\n]", name) != 1)
+            sscanf(line, "CPU part : %200[^\n]", name);
+    }
+    if (file) fclose(file);
+    valfw_put_text_(hello, name);
+}
+
 static inline int valfw_say_hello_(valfw_supervisor_ *s) {
     const valfw_entry_ *entry, *end = valfw_entry_for_("");
     valfw_marker_ poison = VALFW_POISON_;
@@ -986,6 +1040,7 @@ static inline int valfw_say_hello_(valfw_supervisor_ *s) {
         valfw_put_text_(&s->reply, entry->options);
         valfw_put_int_(&s->reply, entry->validator != NULL);
     }
+    valfw_put_processor_(&s->reply);
     return valfw_send_frame_(s->out, &s->reply, VALFW_HELLO_, 0);
 }
 

@@ -37,6 +37,8 @@ class Case(Struct, frozen=True, gc=False):
     every_config: bool = False
     # Its outcome is to say which way the kernel went.
     traced: bool = False
+    # It is one turn of timed calls, with such caches. The usual ones depend on the device.
+    timed: Cache | Literal["usual"] | None = None
 
 
 class WorstError(Struct, frozen=True):
@@ -61,6 +63,28 @@ class Timing(Struct, frozen=True):
     cache: Cache = "warm"
     # The time in each round. Those of one row's backends were measured in turn.
     rounds: tuple[float, ...] = ()
+    # The medians of fixed workloads that were timed between its rounds, if it ran on the host.
+    yardsticks: tuple[float, ...] = ()
+    # It runs on several threads, and other processes were taking cores from them.
+    crowded: bool = False
+    # The kernel answers far sooner when its inputs repeat, so these are times on new values.
+    memoizes: bool = False
+
+
+class Turn(Struct, frozen=True):
+    """What one round of a timed case measured. Its fields are as those of `Timing`."""
+
+    seconds: float
+    # Of its last call, which had new values.
+    on_new_values: float
+    bytes: int
+    clock: str
+    cache: Cache
+    # The hardware, without versions of software.
+    device: str
+    yardsticks: tuple[float, ...]
+    # The share of all cores that other processes had.
+    crowding: float
 
 
 class Bound(Struct, frozen=True, gc=False):
@@ -95,6 +119,7 @@ class Outcome(Struct, frozen=True, gc=False):
     # Of a traced case: a number for each branch that the kernel took, and each kernel it launched.
     # The two ways out of one fork differ in the lowest bit alone.
     branches: frozenset[int] = frozenset()
+    turn: Turn | None = None
 
     @property
     def check(self) -> str | None:

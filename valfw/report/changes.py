@@ -5,6 +5,14 @@ from typing import NamedTuple
 
 from valfw.report.formatting import count
 from valfw.report.model import Record, Report
+from valfw.report.regressions import (
+    USUAL_SIZE,
+    TimeChange,
+    change_text,
+    compare_times,
+    notable,
+    verdict_counts,
+)
 
 
 class Changes(NamedTuple):
@@ -19,6 +27,9 @@ class Changes(NamedTuple):
     still_failing: int
     # Differences between the runs that may explain some of the above.
     caveats: list[str]
+    # The cases that both runs timed alike, and why others were not compared.
+    timings: list[TimeChange]
+    refusals: list[str]
 
     def sections(self) -> dict[str, list[Record]]:
         return {
@@ -31,10 +42,14 @@ class Changes(NamedTuple):
     def headline(self) -> str:
         counts = {title: len(records) for title, records in self.sections().items()}
         counts["still failing"] = self.still_failing
-        return ", ".join(f"{n:,} {title}" for title, n in counts.items() if n) or "no change"
+        parts = [", ".join(f"{n:,} {title}" for title, n in counts.items() if n)]
+        parts.append(verdict_counts(self.timings))
+        nothing = "no change in results" if self.refusals else "no change"
+        return "; ".join(filter(None, parts)) or nothing
 
 
-def compare(earlier: Report, report: Report) -> Changes:
+def compare(earlier: Report, report: Report, size: float = USUAL_SIZE) -> Changes:
+    """`size` is the share by which a time must change to count as slower or faster."""
     before = {record.id: record.status for record in earlier.cases}
     present = {record.id for record in report.cases}
 
@@ -48,13 +63,16 @@ def compare(earlier: Report, report: Report) -> Changes:
         caveats.append(f"the earlier mode was {earlier.mode}")
     if earlier.shard or not earlier.complete:
         caveats.append("the earlier report is not a whole run, so a new failure may be an old one")
+    timings, refusals = compare_times(earlier, report, size)
     return Changes(
         newly_failing=moved("failed", "passed", "skipped", "xfailed", None),
         fixed=moved("passed", "failed", "xfailed"),
         newly_skipped=moved("skipped", "passed", "failed", "xfailed"),
         vanished=[record for record in earlier.cases if record.id not in present],
         still_failing=len(moved("failed", "failed")),
-        caveats=caveats,
+        caveats=[*caveats, *refusals],
+        timings=timings,
+        refusals=refusals,
     )
 
 
@@ -76,4 +94,9 @@ def change_lines(changes: Changes, limit: int = 10) -> list[str]:
             lines.append(f"  {title}: {kernel}: {count(len(cases), 'case')}{example}")
         if len(kernels) > limit:
             lines.append(f"  {title}: {count(len(kernels) - limit, 'more kernel')}")
+    for verdict in ("slower", "faster", "undecided"):
+        found = notable(changes.timings, verdict)
+        lines += [f"  {change_text(change)}" for change in found[:limit]]
+        if len(found) > limit:
+            lines.append(f"  {verdict}: {count(len(found) - limit, 'more case')}")
     return lines

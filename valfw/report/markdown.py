@@ -9,6 +9,7 @@ from valfw.report.groups import Group
 from valfw.report.model import Report
 from valfw.report.tally import Tally, counts_text, remarks, stale_entries, stale_text
 from valfw.report.terminal import failure_text, failure_title
+from valfw.report.timings import HEADER, timed_rows, timing_notes
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$!@]")
 
@@ -20,12 +21,16 @@ def render_markdown(report: Report, groups: list[Group], changes: Changes | None
         f"Mode {_escape(report.mode)}, seed {report.seed}.",
     ]
     if tally.operators:
-        header = _row(["operator", *tally.backends]) + "\n|" + " --- |" * (1 + len(tally.backends))
+        header = _header(["operator", *tally.backends])
         blocks.append(_within(16_000, [header, *map(_row, tally.rows())]))
     if notes := [*map(stale_text, stale_entries(report)), *remarks(report, tally)]:
         blocks.append(_bullets(notes))
     if changes:
         blocks += ["### Changes", _bullets(change_lines(changes))]
+    if times := _times(report, changes):
+        # The table gives way to failures.
+        blocks += ["### Times", _within(2_000 if groups else 26_000, times)]
+        blocks.append(_within(2_000, (f"- {_escape(note)}" for note in timing_notes(report))))
     if groups:
         blocks += ["### Failures", _within(28_000, map(_failure, groups))]
     return "\n\n".join(blocks) + "\n"
@@ -33,6 +38,24 @@ def render_markdown(report: Report, groups: list[Group], changes: Changes | None
 
 def _escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", clip(" ".join(text.split()), 400))
+
+
+def _times(report: Report, changes: Changes | None) -> list[str]:
+    verdicts = {
+        change.record.id: f"{change.verdict} ({change.ratio - 1:+.0%})"
+        for change in (changes.timings if changes else [])
+    }
+    rows = [
+        _row([title, *cells, *([verdicts.get(case, "")] if verdicts else [])])
+        for title, cases in timed_rows(report)
+        for case, cells in cases.items()
+    ]
+    header = ["case", *HEADER, *(["since the earlier report"] if verdicts else [])]
+    return [_header(header), *rows] if rows else []
+
+
+def _header(cells: list[str]) -> str:
+    return _row(cells) + "\n|" + " --- |" * len(cells)
 
 
 def _row(cells: list[str]) -> str:

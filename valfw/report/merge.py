@@ -9,6 +9,7 @@ from valfw.errors import SpecError
 from valfw.report.formatting import count, some
 from valfw.report.model import FORMAT, Known, Record, Report
 from valfw.report.tally import FLAWS
+from valfw.report.timings import device_of
 
 # Each report with the name of its file.
 Parts = Sequence[tuple[str, Report]]
@@ -98,7 +99,18 @@ def _environment(reports: list[Report], flaws: list[str]) -> dict[str, Any]:
             known = merged.setdefault(key, value)
             if isinstance(known, dict) and isinstance(value, dict):
                 merged[key] = value | known
+    if (timed := _timed_devices(reports)) and isinstance(merged.get("backends"), dict):
+        merged["backends"] = merged["backends"] | timed
     return merged | {FLAWS: flaws} if flaws else merged
+
+
+def _timed_devices(reports: list[Report]) -> dict[str, str]:
+    """All those on which a backend was timed, or some times would pass for another device's."""
+    devices = defaultdict(set)
+    for report in reports:
+        for backend in {record.backend for record in report.cases if record.time}:
+            devices[backend].add(device_of(report, backend))
+    return {backend: " and ".join(sorted(names)) for backend, names in devices.items()}
 
 
 def _not_offered(reports: list[Report]) -> dict[str, dict[str, int]]:

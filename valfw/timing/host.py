@@ -1,13 +1,16 @@
-"""The host's processor: its name, its caches, and how fast it runs just now."""
+"""The host's processor: its name, its caches, and its scheduler."""
 
+import math
 import os
 import platform
 import subprocess
 import sys
+import threading
+import time
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -34,6 +37,38 @@ def _model() -> list[str]:
             fields.setdefault(key.strip(), " ".join(value.split()))
     numbers = [f"{word} {fields[key]}" for key, word in _MODEL_FIELDS.items() if key in fields]
     return [fields.get("model name") or platform.machine(), *numbers]
+
+
+class Interruptions:
+    """Linux counts the time for which a thread could have run, and was made to wait."""
+
+    def __init__(self) -> None:
+        self._began = time.perf_counter()
+        self._waited, self._elsewhere = _waited(), _in_other_threads()
+
+    def seconds_without(self) -> float:
+        """Since it was made. Infinite if other threads have worked, perhaps during those waits."""
+        waited, elsewhere = _waited() - self._waited, _in_other_threads() - self._elsewhere
+        rest = time.perf_counter() - self._began - waited
+        return rest if waited > 0 and elsewhere < 0.02 * rest else math.inf
+
+
+def _waited() -> float:
+    try:
+        statistics = _scheduler_statistics(threading.get_native_id())
+        return int(os.pread(statistics.fileno(), 128, 0).split()[1]) / 1e9
+    except OSError:
+        return 0.0
+
+
+@lru_cache(maxsize=1)
+def _scheduler_statistics(thread: int) -> BinaryIO:
+    """It stays open, since opening it would disturb the caches before each short call."""
+    return open(f"/proc/self/task/{thread}/schedstat", "rb", buffering=0)
+
+
+def _in_other_threads() -> float:
+    return time.process_time() - time.thread_time()
 
 
 def evict_caches() -> None:

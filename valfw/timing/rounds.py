@@ -8,7 +8,7 @@ from valfw.timing.stopwatch import Call, Lap, Stopwatch
 
 # A batch is long beside the cost of reading a clock, and short beside a scheduler's time slice.
 # So most batches run undisturbed even on a busy machine, and their median ignores the others.
-_BATCH_SECONDS = 100e-6
+_BATCH_SECONDS = 500e-6
 _MOST_CALLS = 10_000
 _WARM_UP_SECONDS, _ROUND_SECONDS = 0.003, 0.012
 _FEWEST_BATCHES = 3
@@ -36,7 +36,7 @@ def run_round(work: Work, stopwatch: Stopwatch) -> Round:
 
     def lap(count: int) -> Lap:
         if work.prepare:
-            work.prepare()
+            return stopwatch.time_prepared(work.call, count, work.prepare)
         return stopwatch.time(work.call, count)
 
     count, began = 1, time.perf_counter()
@@ -46,7 +46,7 @@ def run_round(work: Work, stopwatch: Stopwatch) -> Round:
     slow = took > _LONG_ROUND_SECONDS
     while not slow and time.perf_counter() - began < _WARM_UP_SECONDS:
         fastest = min(fastest, lap(count).seconds)
-        if stopwatch.batches and not work.prepare:
+        if stopwatch.batches:
             count = _calls_in_batch(fastest)
 
     times: list[float] = []

@@ -3,18 +3,25 @@
 import gc
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import repeat
+from statistics import median
 from typing import Any, NamedTuple
 
 from valfw.model.case import Cache
-from valfw.timing.host import evict_caches
+from valfw.timing.host import Interruptions, evict_caches
 
 Call = Callable[[], Any]
 
+# Preparing may take far longer than the call.
+_MOST_PREPARED = 15
+# Taken at import, before a kernel's file could replace it.
+_now = time.perf_counter_ns
+
 
 class Lap(NamedTuple):
-    # For one call, as a mean.
+    # For one call.
     seconds: float
     # What the last call returned.
     result: Any
@@ -35,9 +42,17 @@ class Stopwatch(ABC):
     def time(self, call: Call, count: int = 1) -> Lap:
         """Make so many calls, and wait for them. `count` is 1 unless it `batches`."""
 
+    def time_prepared(self, call: Call, count: int, prepare: Call) -> Lap:
+        """At most so many calls, each after `prepare`, which is not timed."""
+        prepare()
+        return self.time(call)
+
 
 class HostStopwatch(Stopwatch):
-    """Times as `timeit` does: calls back to back, with the garbage collector off."""
+    """Times as `timeit` does: calls back to back, with the garbage collector off.
+
+    Unlike `timeit`, it leaves out time for which other processes kept a lone thread off its core.
+    """
 
     name = "the host's clock"
     on_host = True
@@ -53,17 +68,28 @@ class HostStopwatch(Stopwatch):
             self._synchronize()
         if self.cache == "cold":
             evict_caches()
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return self._time(call, count)
-        finally:
-            if collecting:
-                gc.enable()
+        with _without_collection():
+            interruptions = Interruptions()
+            seconds, result = self._time(call, count)
+            return Lap(min(seconds, interruptions.seconds_without() / count), result)
+
+    def time_prepared(self, call: Call, count: int, prepare: Call) -> Lap:
+        """Short calls are timed in a tight loop, or their code would not stay in the caches."""
+        if count == 1:
+            return super().time_prepared(call, count, prepare)
+        times = []
+        with _without_collection():
+            for _ in range(min(count, _MOST_PREPARED)):
+                result = None
+                prepare()
+                if self._synchronize:
+                    self._synchronize()
+                seconds, result = self._time(call, 1)
+                times.append(seconds)
+        return Lap(median(times), result)
 
     def _time(self, call: Call, count: int) -> Lap:
         now, others, synchronize = _now, repeat(None, count - 1), self._synchronize
-        now()  # so that reading the clock is not itself cold
         start = now()
         # A result is dropped at once, so that the next call can have its memory.
         for _ in others:
@@ -74,5 +100,12 @@ class HostStopwatch(Stopwatch):
         return Lap((now() - start) / count / 1e9, result)
 
 
-# Taken at import, before a kernel's file could replace it.
-_now = time.perf_counter_ns
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()

@@ -25,6 +25,7 @@ from valfw.errors import (
     text_of,
 )
 from valfw.fixtures.registry import FIXTURES
+from valfw.fixtures.timed import TimedCase
 from valfw.harness.context import CaseContext
 from valfw.harness.data import data_for, describe, infer_outputs
 from valfw.harness.description import Description
@@ -58,6 +59,7 @@ class Worker:
             self.operators = {name: kernel.operator for name, kernel in backend._kernels.items()}
         self._first_cases: dict[tuple[object, ...], Case] = {}
         self._waits: Counter[str] = Counter()
+        self._timed: dict[str, TimedCase] = {}
         # Set once a device can no longer be used, so that the process must be replaced.
         self.broken = False
         # Whether the latest case left a thread running.
@@ -183,6 +185,8 @@ class Worker:
     def _outcome(self, context: CaseContext, reraise: bool) -> Outcome:
         try:
             with np.errstate(all="ignore"):
+                if context.case.timed:
+                    return self._timed_case(context).turn(context)
                 return FIXTURES[context.case.fixture].execute(context)
         except Refused as error:
             raise _invalid(error) from None
@@ -202,6 +206,14 @@ class Worker:
         except Exception:
             text = f"valfw itself failed, so the kernel was not judged:\n{traceback.format_exc()}"
             return Outcome("failed", Failure(ERROR, Remark(text)))
+
+    def _timed_case(self, context: CaseContext) -> TimedCase:
+        assert context.backend
+        key = f"{context.case.id} {context.case.row}"
+        if key not in self._timed:
+            device = context.backend._hardware(self.backends.start(context.backend))
+            self._timed[key] = TimedCase(context, device)
+        return self._timed[key]
 
     def _check_device(self, context: CaseContext) -> None:
         try:

@@ -20,7 +20,9 @@ from valfw.backends.kernel import Code
 from valfw.backends.remote import protocol, sanitizers
 from valfw.backends.remote.link import Link
 from valfw.backends.remote.protocol import Hello, Kind, Offer, Reply, Stage, Status
+from valfw.backends.remote.timing import RemoteStopwatch
 from valfw.errors import Failed, LinkError, RegistrationError, Unavailable, Unsupported, suggest
+from valfw.model.case import Cache
 from valfw.model.failure import Death, Failure, Remark, Sanitized
 from valfw.model.signature import Signature
 from valfw.names import ERROR
@@ -28,6 +30,7 @@ from valfw.operators.options import listed
 from valfw.operators.registry import find_operator
 from valfw.syntax.scalars import resolve
 from valfw.tensors.memory import Guarded
+from valfw.timing.stopwatch import Stopwatch
 
 # After so many faults of the link in a row, it is tried only now and then.
 _FAULTS_IN_A_ROW = 3
@@ -70,8 +73,8 @@ class RemoteBackend(Backend):
         # By the first allocation. The calls on one set of them differ only in bytes and places.
         self._descriptions: WeakKeyDictionary[Guarded, bytes] = WeakKeyDictionary()
         self._faults, self._last_fault, self._paused_until = 0, "", 0.0
-        # How long the latest call of a kernel took, by the target's clock.
-        self._nanoseconds = 0
+        self._version, self._processor = 0, ""
+        self._timer = RemoteStopwatch("warm")
 
     def kernel(self, operator: str, **options: Any) -> NoReturn:
         raise RegistrationError(
@@ -96,6 +99,18 @@ class RemoteBackend(Backend):
     def _keep_time(self, limit: float) -> bool:
         self._limit = limit
         return True
+
+    def _stopwatch(self, cache: Cache | None) -> Stopwatch:
+        if self._version < 2:
+            raise Unsupported(
+                "the runner speaks version 1 of the protocol, which cannot time a kernel: "
+                "build it with the header that `valfw include` finds"
+            )
+        self._timer = RemoteStopwatch(cache or "warm")
+        return self._timer
+
+    def _hardware(self, started: str) -> str:
+        return f"{started}; {self._processor}" if self._processor else started
 
     def _room(self, dense: bool = False) -> float:
         if dense:
@@ -145,13 +160,17 @@ class RemoteBackend(Backend):
             description = protocol.description(tensors, regions, keywords)
             if regions:
                 self._descriptions[regions[0].tensor] = description
+        if batch := self._timer.batch:
+            self._limit *= 2  # the runner first makes a call that it does not time
         request = protocol.request(operator, self._limit, regions, description)
+        if batch:
+            kind, request = Kind.TIME, protocol.time_request(request, batch)
         reply = self._exchange(kind, request, regions)
         if reply.status != Status.DONE or reply.printed:
             self._judge(reply, placed, regions)
         for region, offset, data in reply.patches:
             regions[region].tensor.bytes.data[offset : offset + len(data)] = data
-        self._nanoseconds = reply.nanoseconds
+        self._timer.nanoseconds = reply.nanoseconds
 
     def _exchange(self, kind: Kind, request: bytes, regions: Sequence[Placed]) -> Reply:
         began = time.monotonic()
@@ -173,7 +192,9 @@ class RemoteBackend(Backend):
         if time.monotonic() < self._paused_until:
             raise LinkError("")
         self._link = Link(self._command, self._folder, self._patience)
-        return protocol.read_hello(self._link.hello())
+        hello = protocol.read_hello(self._link.hello(), self._link.version)
+        self._version, self._processor = self._link.version, hello.processor
+        return hello
 
     def _disconnect(self) -> str:
         link, self._link = self._link, None

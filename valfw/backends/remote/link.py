@@ -32,6 +32,8 @@ class Link:
     def __init__(self, command: Sequence[str], folder: Path, patience: float) -> None:
         """`patience` is for how many seconds the other side may be silent for no reason."""
         self._patience, self._serial = patience, 0
+        # Of the protocol. It is the runner's, once that has said hello.
+        self.version = 0
         self._received = bytearray()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed in close)
         try:
@@ -78,7 +80,7 @@ class Link:
     def exchange(self, kind: Kind, body: bytes, seconds: float) -> memoryview:
         """The reply to a request, for which the runner may take so many `seconds`."""
         self._serial = (self._serial + 1) % 2**32
-        self._send(frame(kind, self._serial, body))
+        self._send(frame(self.version, kind, self._serial, body))
         return self._receive(Kind.REPLY, seconds + self._patience)
 
     def close(self) -> str:
@@ -111,6 +113,7 @@ class Link:
         header = read_header(received)
         if (header.kind, header.serial) != (kind, self._serial):
             raise LinkError("answered out of turn")
+        self.version = header.version
         end = HEADER_BYTES + header.length
         while len(received) < end:
             self._read(self._patience, "")

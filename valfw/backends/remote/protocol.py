@@ -18,7 +18,8 @@ from valfw.tensors.info import TensorInfo
 from valfw.tensors.memory import BAND
 from valfw.tensors.quant import Quant
 
-VERSION = 1
+# Version 2 added the request `TIME`, and the processor's name in the hello.
+VERSIONS = (1, 2)
 # A terminal changes the line ending, and so gives itself away.
 MAGIC = b"\x01valfw\r\n"
 _FIELDS, _SUM = struct.Struct("<8sHHIQI"), struct.Struct("<I")
@@ -26,7 +27,7 @@ HEADER_BYTES = _FIELDS.size + _SUM.size
 _INT, _REGION = struct.Struct("<q"), struct.Struct("<7q")
 _NULL, _INTEGERS, _REALS, _TEXT = range(4)
 
-Kind = IntEnum("Kind", "HELLO RUN VALIDATE REPLY")
+Kind = IntEnum("Kind", "HELLO RUN VALIDATE REPLY TIME")
 Status = IntEnum("Status", "DONE REFUSED SKIPPED FAILED KILLED EXITED TIMED_OUT BROKEN", start=0)
 Stage = IntEnum("Stage", "BEFORE_ANY_CALL IN_KERNEL BETWEEN_CALLS", start=0)
 
@@ -51,6 +52,15 @@ class Offer(NamedTuple):
 class Hello(NamedTuple):
     target: str
     offers: list[Offer]
+    processor: str
+
+
+class Batch(NamedTuple):
+    """Calls to time."""
+
+    calls: int
+    # The bytes to read before each, which empties the caches.
+    swept: int
 
 
 class Patch(NamedTuple):
@@ -75,18 +85,18 @@ class Reply(NamedTuple):
     printed: str
 
 
-def frame(kind: Kind, serial: int, body: bytes) -> bytes:
-    fields = _FIELDS.pack(MAGIC, VERSION, kind, serial, len(body), zlib.adler32(body))
+def frame(version: int, kind: Kind, serial: int, body: bytes) -> bytes:
+    fields = _FIELDS.pack(MAGIC, version, kind, serial, len(body), zlib.adler32(body))
     return b"".join((fields, _SUM.pack(zlib.adler32(fields)), body))
 
 
 def read_header(data: bytearray) -> Header:
     """Raises LinkError."""
     header = Header._make(_FIELDS.unpack_from(data))
-    if header.version != VERSION:
+    if header.version not in VERSIONS:
         raise LinkError(
-            f"speaks version {header.version} of the protocol, and this valfw speaks {VERSION}: "
-            "build the runner with the header that `valfw include` finds"
+            f"speaks version {header.version} of the protocol, and this valfw speaks up to "
+            f"{VERSIONS[-1]}: build the runner with the header that `valfw include` finds"
         )
     if zlib.adler32(data[: _FIELDS.size]) != _SUM.unpack_from(data, _FIELDS.size)[0]:
         raise LinkError("sent a header with a wrong checksum")
@@ -118,6 +128,10 @@ def request(operator: str, seconds: float, regions: Sequence[Placed], descriptio
         parts += tensor.bytes.data[start : start + sent], bytes(8 - sent % 8)
     parts.append(description)
     return b"".join(parts)
+
+
+def time_request(run_request: bytes, batch: Batch) -> bytes:
+    return run_request + _ints(*batch)
 
 
 def description(
@@ -214,11 +228,11 @@ class _Reader:
         return str(self.data(), "utf-8", "backslashreplace")
 
 
-def read_hello(body: memoryview) -> Hello:
+def read_hello(body: memoryview, version: int) -> Hello:
     reader = _Reader(body)
     target, count = reader.text(), reader.integer()
     offers = [Offer(reader.text(), reader.text(), bool(reader.integer())) for _ in range(count)]
-    return Hello(target, offers)
+    return Hello(target, offers, reader.text() if version > 1 else "")
 
 
 def read_reply(body: memoryview, regions: Sequence[Placed]) -> Reply:

@@ -1,0 +1,1 @@
+"""`valfw bench`: which cases to time, and the rounds in which they take turns."""
