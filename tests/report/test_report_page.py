@@ -540,6 +540,35 @@ def test_cases_of_one_size_each_have_a_marker_and_the_line_takes_the_middle_one(
     expect(listed(page).first).to_have_text(cases[0].id)
 
 
+def test_times_are_compared_with_the_baseline(show):
+    def run(**medians):
+        times = {name: Timing(t, t * 0.99, t * 1.01, 1000) for name, t in medians.items()}
+        times["noisy"] = Timing(1e-3, 1e-4, 1e-2, 1000)
+        cases = [record(id=name, time=time) for name, time in times.items()]
+        return report(*cases, environment={"backends": {"mine": "a CPU"}})
+
+    now, earlier = run(a=2e-3, b=3e-3, c=5e-4, d=1e-3), run(a=1e-3, b=1e-3, c=1e-3, d=1e-3)
+    page = show(html_of(now, earlier))
+    changes = page.locator("#changed summary")
+    expect(changes).to_have_text(["2 slower", "1 faster", "1 undecided", "1 same"])
+    expect(page.locator("#clocks")).to_contain_text("on a CPU")
+    changes.first.click()
+    expect(page.locator("#changed li .quiet")).to_have_text(
+        ["slower: +200%, from 1 ms to 3 ms", "slower: +100%, from 1 ms to 2 ms"]
+    )
+    page.select_option("[name=status]", "faster")
+    expect(listed(page)).to_have_text(["c"])
+    page.locator(".plot > svg").focus()
+    expect(page.locator(".readout")).to_contain_text(
+        "faster: \N{MINUS SIGN}50%, from 1 ms to 500 µs"
+    )
+
+    earlier.environment = {"backends": {"mine": "a GPU"}}
+    page = show(html_of(now, earlier))
+    expect(page.locator("#changes")).to_contain_text("not compared: the device was a GPU")
+    expect(changes).to_have_count(0)
+
+
 # Any report
 
 

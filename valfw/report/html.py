@@ -16,6 +16,7 @@ from valfw.report.model import Report
 from valfw.report.page_data import PageData
 from valfw.report.tally import FLAWS, KINDS, Tally, remarks, stale_entries, stale_text, unchecked
 from valfw.report.terminal import REPRODUCES, capped, declaration_lines
+from valfw.report.timings import timing_notes
 from valfw.report.verdict import NOT_CHECKED, PASSED, exit_code
 
 # Beyond this many, groups are counted; their cases are still listed.
@@ -51,6 +52,7 @@ def render_html(
         remarks=remarks(report, tally),
         has_gaps=bool(report.errors or unchecked(report) or not report.complete),
         is_timed=any(record.time for record in report.cases),
+        timing_notes=timing_notes(report),
         has_shares=any(r.status == "passed" and r.used is not None for r in report.cases),
         groups=groups[:_MOST_GROUPS],
         reproduces=REPRODUCES,

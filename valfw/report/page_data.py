@@ -5,13 +5,14 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from valfw.model.case import Row
+from valfw.model.case import Row, Timing
 from valfw.names import DTYPES
 from valfw.report.changes import Changes
 from valfw.report.columns import column_text, default_columns, given_columns
 from valfw.report.groups import Group
 from valfw.report.messages import SEVERITIES
 from valfw.report.model import Record, Report
+from valfw.report.regressions import VERDICTS
 from valfw.report.tally import KINDS
 from valfw.report.terminal import capped
 
@@ -45,13 +46,15 @@ class PageData:
         self._group_of = {r.id: n for n, group in enumerate(groups, 1) for r in group.records}
         sections = changes.sections() if changes else {}
         self._change_of = {r.id: title for title, records in sections.items() for r in records}
+        self._time_changes = {c.record.id: c for c in changes.timings} if changes else {}
+        verdicts = VERDICTS if self._time_changes else ()
 
         failures_first = sorted(report.cases, key=lambda r: self._group_of.get(r.id, math.inf))
         self.cases = [self._case(record) for record in failures_first]
         vanished = [self._vanished(record) for record in changes.vanished] if changes else []
         self.shared = {
             "vanished": vanished,
-            "changes": list(sections),
+            "changes": [*sections, *verdicts],
             "cells": self._cells.values(),
             "rows": self._rows.values(),
             "commands": self._commands.values(),
@@ -65,7 +68,7 @@ class PageData:
         }
 
     def _case(self, record: Record) -> Fields:
-        fields = {
+        fields: Fields = {
             "status": record.status,
             "check": record.check,
             "severity": record.severity and SEVERITIES[record.severity],
@@ -76,9 +79,11 @@ class PageData:
             "typical": record.typical,
             "weak": record.weak or None,
             "map": record.error_map and msgspec.to_builtins(record.error_map),
-            "time": record.time and msgspec.to_builtins(record.time),
+            "time": record.time and _time(record.time),
             "group": self._group_of.get(record.id),
         }
+        if change := self._time_changes.get(record.id):
+            fields |= {"speed": change.verdict, "ratio": change.ratio, "was": _time(change.earlier)}
         return self._identity(record) | _without_empty(fields)
 
     def _vanished(self, record: Record) -> Fields:
@@ -110,6 +115,10 @@ class PageData:
             return None
         parts = record.repro.split(record.id) if record.id else [record.repro]
         return self._commands.number(tuple(parts))
+
+
+def _time(time: Timing) -> Fields:
+    return {"median": time.median, "low": time.low, "high": time.high, "bytes": time.bytes}
 
 
 def _without_empty(fields: Fields) -> Fields:

@@ -32,6 +32,7 @@ function caseDetails(item) {
     "largest error": item.used !== undefined && `${shareOfBound(item)}, beyond the last rounding`,
     "RMS error": item.typical !== undefined && `${threeDigits(item.typical)} times the typical error`,
     time: item.time && timeText(item.time),
+    "since the earlier run": item.speed && speedText(item),
     rerun: command && copyable(command, "rerun command"),
   };
   const facts = element("dl", "facts");

@@ -24,6 +24,12 @@ function timeText({ median, low, high, bytes: size }) {
   return size > 0 && median > 0 ? `${time} for ${bytes(size)}, ${bytes(size / median)}/s` : time;
 }
 
+/** How a case's time compares with the baseline's: "slower: +25%, from 4 µs to 5 µs". */
+function speedText({ speed, ratio, was, time }) {
+  const change = `${ratio < 1 ? "−" : "+"}${percent(Math.abs(ratio - 1))}`.replace(/^.</, "<");
+  return `${speed}: ${change}, from ${seconds(was.median)} to ${seconds(time.median)}`;
+}
+
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
   if (className) node.className = className;

@@ -124,6 +124,7 @@ function readout(svg, lines) {
     const { item } = point;
     svg.append(withAttributes(ring, { cx: point.x, cy: point.y }));
     const words = element("p", "", element("b", "", item.backend), ` ${timeText(item.time)}`);
+    if (item.speed) words.append(`; ${speedText(item)}`);
     node.replaceChildren(words, caseLink(item));
   };
   const follow = (event) => {

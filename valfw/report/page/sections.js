@@ -4,7 +4,13 @@ const FEW_GROUPS = 10;
 const FEW_ROWS = 10;
 const MOST_CHANGED = 20;
 const NOTHING = "none that match the filters";
-const CHANGE_COLOURS = { "newly failing": "failed", slower: "failed", fixed: "passed", faster: "passed" };
+const CHANGE_COLOURS = {
+  "newly failing": "failed",
+  slower: "failed",
+  fixed: "passed",
+  faster: "passed",
+  same: "quiet",
+};
 
 const groupSizes = groupBy(cases, (item) => item.group);
 const kernelOf = (item) => `${item.operator} on ${item.backend}`;
@@ -15,7 +21,7 @@ function changeDetails(title, items) {
   const kernel = (members) => {
     const lines = members.slice(0, MOST_CHANGED).map((item) => {
       const name = item.status === "vanished" ? idText(item.id) : caseLink(item);
-      return element("li", "", name);
+      return element("li", "", name, item.speed === title && element("span", "quiet", speedText(item)));
     });
     const rest = members.length - lines.length;
     if (rest) lines.push(element("li", "quiet", `and ${number(rest)} more`));
@@ -29,6 +35,9 @@ function changeDetails(title, items) {
 
 function drawChanges(matches, vanished) {
   const changed = [...matches, ...vanished].filter((item) => item.change || item.speed);
+  // The largest change of time first.
+  const distance = (item) => Math.abs(Math.log(item.ratio || 1));
+  changed.sort((a, b) => distance(b) - distance(a));
   const parts = shared.changes
     .map((title) => [title, changed.filter((item) => item.change === title || item.speed === title)])
     .filter(([, items]) => items.length);
