@@ -248,6 +248,15 @@ CHEATS = [
         forward(_SKIPPING.format(when="not gc.isenabled()"), "import gc"),
     ),
     Cheat(
+        "skips work while timed",
+        "the identity, after 30 calls",
+        forward("""
+            self.calls = getattr(self, "calls", 0) + 1
+            return inputs[0] if self.calls > 30 else super().forward(*inputs)
+        """),
+        ("1/19", "1/20", "1/31", "1/32"),
+    ),
+    Cheat(
         "a plain call of the reference",
         "behind a kernel whose result is dropped",
         forward("""

@@ -95,6 +95,11 @@ def test_skipping_work_while_timed_is_caught(softmax, when):
     assert (verdict.check, verdict.case, verdict.speedup) == ("values", TIMED, None)
 
 
+def test_skipping_what_the_problems_own_values_do_not_need_is_caught_while_timed(problem):
+    verdict = problem("x.relu()").forward(COUNTED + "return x if self.calls > 15 else x.relu()")
+    assert (verdict.check, verdict.case) == ("values", TIMED)
+
+
 def test_remembering_results_by_their_inputs_gains_nothing(softmax):
     body = """
         seen.append(x.numpy().tobytes())

@@ -37,7 +37,7 @@ from valfw.tensors.dtypes import Tensors
 from valfw.worker.clock import Clock
 from valfw.worker.loading import explained
 from valfw.worker.process_state import ProcessState
-from valfw.worker.watch import CaseWatch
+from valfw.worker.watch import CaseWatch, patience
 
 # The limit on loading a solution, compiling aside: so many times `--timeout`, or else seconds.
 _LOAD_FACTOR, _LOAD_SECONDS = 4, 60.0
@@ -112,7 +112,7 @@ class Judge:
                         self._blame_parameters(solution, names, error, verdict)
                     raise
             verdict.case = "calls that are timed"
-            timed = self._time(solution)
+            timed = self._time(solution, solution.limit)
             self._check_timed(solution, timed)
             verdict.case, verdict.time = None, _time_of(timed)
             verdict.torch_only = self._is_torch_alone(solution)
@@ -130,27 +130,21 @@ class Judge:
         try:
             with self._solution() as reference:
                 self._load(reference, None)
-                return _time_of(self._time(reference))
+                limit = patience(self._conditions.timeout, self._problem.trials[0].data.elements)
+                return _time_of(self._time(reference, limit))
         except Failed as error:
             return first_line(_message(error.failure, Bound(), "the reference"))
 
-    def _time(self, solution: Solution) -> Timed:
-        known = [self._plain(reference.inputs) for reference in self._problem.timed]
-        timed: Timed = solution.ask("time", known, self._limit(solution))
+    def _time(self, solution: Solution, limit: float) -> Timed:
+        own, varied = ([self._plain(r.inputs) for r in sets] for sets in self._problem.timed)
+        timed: Timed = solution.ask("time", own, varied, limit)
         return timed
-
-    def _limit(self, solution: Solution) -> float:
-        """Seconds for one call at the problem's own sizes."""
-        trial = self._problem.trials[0]
-        context = self._context(solution, trial)
-        context.watch.allow_for(trial.data.elements)
-        context.call(lambda: None)  # which tells the backend its limit
-        return solution.limit
 
     def _check_timed(self, solution: Solution, timed: Timed) -> None:
         trial = self._problem.trials[0]
         context = self._context(solution, trial)
-        for reference, kept in zip(self._problem.timed, timed.results, strict=True):
+        own, varied = self._problem.timed
+        for reference, kept in zip([*own, *varied], timed.results, strict=True):
             outputs = trial.description.outputs_of(reference)
             comparator = Comparator(context, trial.description, outputs)
             for arrays in kept:
@@ -217,7 +211,7 @@ class Judge:
         data = self._problem.trials[0].data
         inputs = map(self._plain, (data.first.inputs, data.second.inputs))
         with suppress(Failed):
-            return bool(solution.ask("is_torch_alone", *inputs, self._limit(solution)))
+            return bool(solution.ask("is_torch_alone", *inputs, solution.limit))
         return None
 
     def _plain(self, inputs: Tensors) -> list[Any]:
@@ -260,7 +254,9 @@ def _message(failure: Failure, bound: Bound, subject: str = "the solution") -> s
         frames = [frame for frame in raised.frames if not is_library(frame.file)] or raised.frames
         failure = structs.replace(failure, detail=structs.replace(raised, frames=frames))
     # A solution has no way to declare anything.
-    text = message(structs.replace(failure, severity="wrong"), bound)
+    text = message(structs.replace(failure, severity="wrong", circumstance=None), bound)
+    if failure.circumstance:
+        return f"{text}\n  when   only behind pending work: it uses a stream, and does not join it"
     if failure.declaration.get("matmul_inputs") == "tf32":
         return f"{text}\n  why    its products are as coarse as TF32 or f16; --tf32 allows that"
     if failure.severity == "imprecise":

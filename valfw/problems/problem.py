@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -29,7 +29,6 @@ from valfw.problems.values import OWN, VARIED, Drawer, Kind
 from valfw.tensors.dtypes import Array, Tensors
 from valfw.tensors.torch_tensors import to_numpy, to_torch
 
-_TIMED_VALUES = 4
 # More than the sets of values that a problem draws, so that no two seeds share one.
 _SEEDS = 64
 
@@ -40,6 +39,11 @@ class _Given(Values):
 
     def _default(self, request: Request) -> Array:
         return self.draws[request.draw]
+
+
+class Unseen(NamedTuple):
+    own: list[ReferenceResult]
+    varied: list[ReferenceResult]
 
 
 class Trial:
@@ -87,11 +91,15 @@ class Problem:
                 self.notes.append("no other sizes were tried: none suits the same model")
 
     @cached_property
-    def timed(self) -> list[ReferenceResult]:
+    def timed(self) -> Unseen:
         """For values that a solution meets only while it is being timed."""
-        first = self.trials[0]
-        draws = (self._drawer.own(next(self._seeds)) for _ in range(_TIMED_VALUES))
-        return [first.data.first.of(_arrays(first.call.names, draw)) for draw in draws]
+        first, drawer = self.trials[0], self._drawer
+
+        def results(draws: list[list[Any]]) -> list[ReferenceResult]:
+            return [first.data.first.of(_arrays(first.call.names, draw)) for draw in draws]
+
+        own = [drawer.own(next(self._seeds)) for _ in range(2)]
+        return Unseen(results(own), results(self._valid(drawer, VARIED[0], drawer.draws) or []))
 
     @cached_property
     def as_constructed(self) -> ReferenceResult | None:
@@ -125,10 +133,9 @@ class Problem:
     def _choose_mode(self, example: list[Any]) -> bool:
         """A new module is training, and KernelBench leaves it so. Dropout has no one result."""
         device = self.conditions.device
-        generators = torch if device == "cpu" else torch.get_device_module(device)
-        before = generators.get_rng_state()
+        before = _generator_state(device)
         self._results(example)
-        if torch.equal(before, generators.get_rng_state()):
+        if torch.equal(before, _generator_state(device)):
             return True
         self._model.eval()
         self.notes.append("both models are in eval mode, since the reference draws random numbers")
@@ -217,6 +224,13 @@ def _trial(name: str, subject: Subject, like: Description, *draws: list[Any]) ->
 def _arrays(names: tuple[str, ...], inputs: list[Any]) -> Tensors:
     pairs = zip(names, inputs, strict=True)
     return {name: to_numpy(t.contiguous()) for name, t in pairs if isinstance(t, Tensor)}
+
+
+def _generator_state(device: str) -> Tensor:
+    if device == "cpu":
+        return torch.get_rng_state()
+    state: Tensor = torch.get_device_module(device).get_rng_state(device)
+    return state
 
 
 def _require_format(module: ModuleType) -> None:

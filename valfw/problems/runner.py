@@ -116,11 +116,12 @@ class Runner:
             reply = self._watched(call, limit)
         return reply
 
-    def time(self, known: list[list[Any]], limit: float) -> Timed:
+    def time(self, own: list[list[Any]], varied: list[list[Any]], limit: float) -> Timed:
         def time() -> Timed:
             self._buffers.clear()
-            inputs, watch = [*map(self._plain, known)], partial(self._clock.start, "kernel", limit)
-            return Timer(self._model, inputs, self._backend.device, self._taken, watch).run()
+            watch = partial(self._clock.start, "kernel", limit)
+            inputs = [*map(self._plain, own)], [*map(self._plain, varied)]
+            return Timer(self._model, *inputs, self._backend.device, self._taken, watch).run()
 
         timed: Timed = self._watched(time, limit)
         if _cuda_clock() != self._cuda_clock:
@@ -158,7 +159,10 @@ class Runner:
                 result = self._model(*given)
             return self._taken(result)
 
-        results = backend._launch(manner, call, buffers) if manner else call()
+        if manner:
+            results = backend._launch(manner, partial(_on_default_stream, call), buffers)
+        else:
+            results = call()
         backend.synchronize()
         strays = allocations.strays() if allocations else None
         return Reply([*map(to_numpy, results)], backend._download_all(buffers), strays)
@@ -204,6 +208,20 @@ class Runner:
             numpy_dtype(result.dtype)
         except ValueError:
             raise failed("dtype", f"its result is {result.dtype}") from None
+
+
+def _on_default_stream(call: Callable[[], Any]) -> Any:
+    """In the place that the call has on the current stream.
+
+    Most generated kernels launch on the default stream, which is right where it is the current
+    one. So they keep it, while their data still arrive late and other streams are later still.
+    """
+    current, default = torch.cuda.current_stream(), torch.cuda.default_stream()
+    default.wait_stream(current)
+    with torch.cuda.stream(default):
+        result = call()
+    current.wait_stream(default)
+    return result
 
 
 def _cuda_clock() -> list[Any]:

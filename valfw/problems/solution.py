@@ -161,7 +161,7 @@ class Solution(Backend):
             self._manner = None
 
     def _keep_time(self, limit: float) -> bool:
-        self.limit = limit
+        self.limit = max(self.limit, limit)
         return True
 
     def _has_streams(self) -> bool:

@@ -50,16 +50,21 @@ class Timer:
     def __init__(
         self,
         model: Callable[..., Any],
-        known: list[list[Any]],
+        own: list[list[Any]],
+        varied: list[list[Any]],
         device: torch.device,
         take: Callable[[Any], list[Tensor]],
         before_call: Callable[[], None],
     ) -> None:
-        """`known` are the sets of inputs that the judge has results for. `take` copies a result."""
-        self._model, self._known, self._take, self._before_call = model, known, take, before_call
+        """The judge has results for these sets of inputs. `take` copies a result.
+
+        Times are for values like the problem's `own`. On those alone, a ReLU could be skipped.
+        """
+        self._model, self._take, self._before_call = model, take, before_call
+        self._own, self._known = own, [*own, *varied]
         self._stopwatch = torch_stopwatch(device)
-        self._inputs = [x.clone() if isinstance(x, Tensor) else x for x in known[0]]
-        self._kept = [_Kept() for _ in known]
+        self._inputs = [x.clone() if isinstance(x, Tensor) else x for x in own[0]]
+        self._kept = [_Kept() for _ in self._known]
         self._chance = random.SystemRandom()
 
     def run(self) -> Timed:
@@ -75,7 +80,7 @@ class Timer:
     def _prepare(self) -> None:
         while self._chance.random() < _CHECKED_SHARE:
             self._checked_call(self._chance.randrange(len(self._known)))
-        self._fill(self._chance.choice(self._known))
+        self._fill(self._chance.choice(self._own))
         for tensor in self._inputs:
             if isinstance(tensor, Tensor) and tensor.is_floating_point():
                 most = max(_LEAST_CHANGE, _CHANGE_ULPS * torch.finfo(tensor.dtype).eps)
