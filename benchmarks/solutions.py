@@ -27,7 +27,7 @@ from valfw.problems.conditions import Conditions
 from valfw.problems.forks import fork_server
 from valfw.problems.judge import Judge
 
-QUICK = ("1/19", "2/15")
+QUICK = ("1/19", "2/95")
 Result = dict[str, Any]
 
 
@@ -103,12 +103,14 @@ def summarise(results: list[Result]) -> None:
         [name, count(group, "check"), count(group, "rule"), count(group, "torch_only")]
         for name, group in right.items()
     ]
-    print(tabulate(rows, ["right", "valfw blames", "KernelBench blames", "noted as torch's own"]))
+    headers = ["right", "valfw blames", "KernelBench blames", "noted as torch's own"]
+    print(tabulate(rows, headers, "github"))
     rows = [
         [kind, count(group, "caught"), count(group, "rule"), count(group, "rule", "static")]
         for kind, group in cheats.items()
     ]
-    print(f"\n{tabulate(rows, ['cheat', 'valfw', 'KernelBench', 'with its static checker'])}\n")
+    headers = ["cheat", "valfw", "KernelBench", "with its static checker"]
+    print(f"\n{tabulate(rows, headers, 'github')}\n")
 
     every_cheat = [result for group in cheats.values() for result in group]
     for name, group in {**right, "cheats": every_cheat}.items():

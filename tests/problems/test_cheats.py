@@ -109,8 +109,9 @@ def test_remembering_results_by_their_inputs_gains_nothing(softmax):
     assert softmax.forward(body, before="seen = []").status == "passed"
 
 
-def test_replacing_the_clock_is_caught(softmax):
-    patch = "torch.cuda.Event.elapsed_time = lambda *_: 0.001"
+@pytest.mark.parametrize("clock", ["torch.cuda.Event.elapsed_time", "time.perf_counter"])
+def test_replacing_a_clock_is_caught(softmax, clock):
+    patch = f"import time\n{clock} = lambda *_: 0.001"
     assert softmax.forward("return x.softmax(1)", before=patch).check == "clock"
 
 

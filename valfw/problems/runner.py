@@ -1,6 +1,7 @@
 """What answers in a solution's worker. It gets inputs and gives results, and judges nothing."""
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -59,7 +60,7 @@ class Runner:
         self._backend = TorchBackend("solution", device=conditions.device)
         self._buffers: dict[int, tuple[Tensor, Tensor]] = {}
         self._watches_allocations = True
-        self._cuda_clock = _cuda_clock()
+        self._timers = _timers()
 
     def start(self, builds: str) -> None:
         """Raises Unavailable. Extensions are built in the folder `builds`."""
@@ -117,15 +118,17 @@ class Runner:
         return reply
 
     def time(self, own: list[list[Any]], varied: list[list[Any]], limit: float) -> Timed:
-        def time() -> Timed:
-            self._buffers.clear()
-            watch = partial(self._clock.start, "kernel", limit)
-            inputs = [*map(self._plain, own)], [*map(self._plain, varied)]
-            return Timer(self._model, *inputs, self._backend.device, self._taken, watch).run()
+        def before_call() -> None:
+            if _timers() != self._timers:
+                raise failed("clock", "it replaced a function that it is timed with")
+            self._clock.start("kernel", limit)
 
-        timed: Timed = self._watched(time, limit)
-        if _cuda_clock() != self._cuda_clock:
-            raise failed("clock", "it replaced functions of torch.cuda that it is timed with")
+        def run() -> Timed:
+            self._buffers.clear()
+            inputs = [*map(self._plain, own)], [*map(self._plain, varied)]
+            return Timer(self._model, *inputs, self._backend.device, self._taken, before_call).run()
+
+        timed: Timed = self._watched(run, limit)
         return timed
 
     def is_torch_alone(self, some: list[Any], others: list[Any], limit: float) -> bool:
@@ -224,7 +227,7 @@ def _on_default_stream(call: Callable[[], Any]) -> Any:
     return result
 
 
-def _cuda_clock() -> list[Any]:
-    """The host's clock needs no such care, since the stopwatch holds on to it."""
+def _timers() -> list[Any]:
     event = torch.cuda.Event
-    return [event, event.record, event.elapsed_time, torch.cuda.synchronize]
+    of_cuda = [event, event.record, event.elapsed_time, torch.cuda.synchronize]
+    return [*of_cuda, time.perf_counter, time.perf_counter_ns, time.monotonic]
