@@ -17,6 +17,8 @@ nav:
       - deeper.md
       - fuzzing.md
       - audit.md
+      - timing.md
+      - generated.md
   - Explanation:
       - bounds.md
       - findings.md

@@ -1,5 +1,7 @@
 """Validate tensor kernels. The names in `__all__` are the whole public Python interface.
 
+Start with `check`, for one kernel, or with `Backend`, to register kernels for suites and CI.
+
 PYTEST_DONT_REWRITE: `valfw run` imports this package before it starts pytest.
 """
 
