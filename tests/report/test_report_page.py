@@ -235,6 +235,11 @@ def test_columns_are_exact_and_have_their_defaults(page):
         assert listed(page).all_text_contents() == ids, search
 
 
+def test_a_part_of_an_id_finds_its_case(page):
+    page.fill("[name=search]", "shape:3x5x67-grad_out.memory:transposed")
+    expect(listed(page)).to_have_text([LONG_ID])
+
+
 def test_the_bar_says_how_it_read_each_word(page):
     page.fill("[name=search]", "dtype=f16 7x1 wrong dtpye=f32")
     expect(page.locator(".chip")).to_have_text(

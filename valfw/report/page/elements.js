@@ -88,7 +88,8 @@ async function copy(code) {
 /** Text to paste elsewhere, with a button that copies it. */
 function copyable(text, what) {
   // A line may break inside a word only if the word is too long for it: never as in "--" "seed".
-  const words = text.split(/( )/).map((word) => (word === " " ? word : element("span", "", word)));
+  const parts = text.match(/(?:'[^']*'|\S)+|\s+/g) ?? [];
+  const words = parts.map((part) => (part.trim() ? element("span", "", part) : part));
   const code = element("code", "", ...words);
   const control = button("copy", "Copy", async () => {
     control.textContent = (await copy(code)) ? "Copied" : "Selected";

@@ -19,6 +19,7 @@ const tensorOf = (name) => name.slice(0, Math.max(0, name.lastIndexOf(".")));
 
 // A dtype is a value even if no case has it: f16 must not find bf16.
 const knownValues = new Set([...shared.dtypes, ...cells.map((cell) => cell.canonical)]);
+const isValue = (word) => SHAPE.test(canonical(word)) || knownValues.has(canonical(word));
 
 /** The operators of which some case names this tensor. */
 function operatorsWith(tensor) {
@@ -59,15 +60,15 @@ function searchedText(item) {
 
 /** A word of the search, with its test and the way in which it was read. */
 function readTerm(word) {
-  // An id spells a column with a colon.
-  const [, name, sign, value] = word.match(/^([\w.]+)([=:])(?!:)(.+)$/) ?? [];
-  if (sign === "=" || columnNames.has(name)) {
+  const [, name, sign, value] = word.match(/^([\w.]+)([=:])(.+)$/) ?? [];
+  // An id spells a column with a colon. A longer part of an id is text.
+  if (sign === "=" || (columnNames.has(name) && isValue(value))) {
     const isKnown = columnNames.has(name) || /\.(fill|memory)$/.test(name);
     const reading = isKnown ? `${name} = ${value}` : `no case has the column ${name}`;
     return { word, reading, test: columnTest(name, value) };
   }
   const isQuoted = word.startsWith('"');
-  if (!isQuoted && (SHAPE.test(canonical(word)) || knownValues.has(canonical(word)))) {
+  if (!isQuoted && isValue(word)) {
     return { word, reading: `any column = ${word}`, test: anyColumnTest(word) };
   }
   const text = isQuoted ? word.replace(/^"|"$/g, "") : word;
