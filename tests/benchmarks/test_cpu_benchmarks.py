@@ -128,6 +128,24 @@ def test_remote_passes_each_shape_on_both_sides(sample):
     assert shapes == ["7", "3x5x67", "256x256", "1024x1024"]
 
 
+def test_timing_gives_a_verdict_on_each_case_of_three_runs(sample, table):
+    text = sample("timing --only changes --seconds 0")
+    assert "2 runs of unchanged kernels, and 1 with a quarter more work" in text
+    operators = [case.split()[0] for case in table(text)]
+    assert operators == ["case", "exp", "exp", "softmax", "softmax", "neg"]
+
+
+def test_timing_gives_timeit_the_buffers_that_valfw_used():
+    from benchmarks import timing
+
+    case = "neg", {"shape": [256]}, "warm"
+    line = timing.in_turn(timing.backend, *case, lambda: timing.by_timeit(*case))
+    x, out = timing.LATEST
+    assert line[:2] == ["neg shape=256", "warm"]
+    assert out.shape == (256,)
+    assert (out == -x).all()
+
+
 PEER_LACKS_QUANT = pytest.mark.xfail(strict=True, reason="speed/peer.py gives add no `quant`")
 
 
