@@ -30,6 +30,14 @@ tests:
     dataset:
       table:
         - {M: 9, K: 32, N: 5, dtype: f4e2m1, block_size: 16, scale_type: f8e4m3, to: f32, a_scale.fill: {choice: [0, 0.001953125, 0.013671875]}}
+  ExtremeScales:
+    description: The least scale of f8e8m0 is 2^-127, and not 0. The other tensor's make up for it.
+    dataset:
+      combine:
+        - {M: 9, K: 64, N: 5, dtype: [f4e2m1, f8e4m3], block_size: 32, scale_type: f8e8m0, to: f32}
+        - table:
+            - {a_scale.fill: {choice: [5.877471754111438e-39]}, b_scale.fill: {choice: [1.2676506002282294e+30]}}
+            - {b_scale.fill: {choice: [5.877471754111438e-39]}, a_scale.fill: {choice: [1.2676506002282294e+30]}}
   Models:
     mode: nightly
     dataset:

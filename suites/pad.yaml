@@ -24,5 +24,11 @@ tests:
         - {shape: [[2, 4, 9]], padding: [[[4, 4], [9, 9]]], mode: [symmetric, wrap]}
         - {shape: [[2, 1, 1]], padding: [[[5, 2], [33, 67]], [[0, 0]]], mode: [constant, edge]}
   Borders:
-    dataset: {shape: [[3, 5]], padding: [[[1, 2]]], dtype: [f16, f32], value: [-.inf, .nan, -0.0, 0.1]}
+    description: The value reaches the border whole, though float32 cannot hold some of these.
+    dataset:
+      combine:
+        - {shape: [[3, 5]], padding: [[[1, 2]]]}
+        - concat:
+            - {dtype: [f16, f32, f64], value: [-.inf, .nan, -0.0, 0.1]}
+            - {dtype: [i32, i64], value: 16777217}
   Models: {mode: nightly, dataset: {combine: [models.mobilenet_v3, {padding: [[[0, 1], [0, 1]]], mode: [constant, reflect]}]}}

@@ -28,6 +28,9 @@ tests:
             - {a_block: [1, 0], b_block: [0, 1]}
             - {a_block: [1, 128], b_block: [128, 128]}
             - {a_block: [1, 128], b_block: [128, 1]}
+  StridedScales:
+    vary: [memory]
+    dataset: {table: [{M: 3, K: 130, N: 129, a_block: [1, 128], b_block: [128, 128], to: f32}]}
   BlocksOfRows:
     dataset: {table: [{M: 130, K: 130, N: 5, a_block: [128, 128], b_block: [128, 1], to: f32}]}
   Models:

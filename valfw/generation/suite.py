@@ -181,7 +181,7 @@ class _Suite:
             "Dtypes": _test(self._dtypes()),
             "Bands": _test(self._bands(ODD_BANDS[2:6])),
             "Broadcast": _test(self._broadcasts(), in_place),
-            "Strides": _test([*self._awkward(), *attributes.ordinary], ["memory", *in_place]),
+            "Strides": _test(self._strided(), ["memory", *in_place]),
             "MiddleStrides": _test(attributes.long_middles(), memory=["reversed", "stepped"]),
             "ThinStrides": _test([*thin[:1], *outermost], memory=["stepped"]),
             "Values": _test([value_row, *self._value_paths()], ["memory", "fill", *in_place]),
@@ -321,6 +321,21 @@ class _Suite:
         rows, matrix = self._rows, self._rows.matrix()
         long = rows.shaped(matrix, 3, 1031)
         return rows.broadcasts(rows.deep, matrix, *rows.uniform(matrix, [6]), long)
+
+    def _strided(self) -> list[Row]:
+        """A stride shows only on an axis longer than 1, which a tensor of scales seldom has."""
+        space = self._rows.space
+
+        def long_axes(row: Row, name: str) -> int:
+            return sum(n > 1 for n in space.bind(row).shapes.get(name, ()))
+
+        chosen = distinct([*self._awkward(), *self._attributes.ordinary])
+        others = [*filter(None, self._attributes.sizes)]
+        for name in self._signature.inputs:
+            most = max(long_axes(row, name) for row in chosen)
+            if better := [row for row in others if most < min(long_axes(row, name), 2)]:
+                chosen.append(min(better, key=space.elements))
+        return chosen
 
     def _awkward(self) -> list[Row | None]:
         """Few, and cheap enough to cross with every memory form."""
