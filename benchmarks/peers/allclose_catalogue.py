@@ -54,6 +54,7 @@ WITH_LAYOUTS = (*ON_IMAGES, "conv2d", "conv_transpose2d", "group_norm", "batch_n
 UPDATED = {"add_rms_norm": (0, 1), "cache_write": (2, 3)}
 FOUR_BITS = (BY_NAME["u4"], BY_NAME["i4"], BY_NAME["f4e2m1"])
 F16, F32, FP8 = BY_NAME["f16"], BY_NAME["f32"], BY_NAME["f8e4m3"]
+ONE_FP8_STEP = {"f8e4m3": (0.125, 2e-3), "f8e5m2": (0.25, 2e-5)}
 # M, K and N.
 PRODUCTS = [(1, 256, 64), (64, 128, 64), (33, 512, 17)]
 
@@ -255,7 +256,8 @@ def quantise(operator: str, inputs: list, dtype: np.dtype) -> tuple[list, list, 
         if x is None:
             continue
         quant[name] = calibrate(x, dtype)
-        if name == "weight" and dtype == np.int8:  # symmetric, and by channel
+        if name == "weight" and dtype == np.int8 and operator != "conv_transpose2d":
+            # Symmetric, and by output channel, which is the first axis.
             scales = np.abs(x).reshape(len(x), -1).max(1) / 127
             quant[name] = Quant(scales, np.zeros(len(x), int), 0)
         if name == "bias":
@@ -275,7 +277,7 @@ def result_dtypes(operator: str, wanted: list[Array], dtype: np.dtype, to: Any) 
 def assert_close(got: Array, wanted: Array, slack: int) -> None:
     """`slack` is how many steps apart integers may be. fp8 may always be one apart."""
     name = next(name for name, dtype in BY_NAME.items() if dtype == got.dtype)
-    tolerance = (0.125, 2e-3) if got.dtype == FP8 else TOLERANCES.get(name, (0, slack))
+    tolerance = (TOLERANCES | ONE_FP8_STEP).get(name, (0, slack))
     np.testing.assert_allclose(got.astype(float), wanted.astype(float), *tolerance)
 
 
@@ -312,7 +314,9 @@ def check_case(fault: Fault, bug: bool, name: str, inputs: list, options: dict[s
 
 def check(fault: Fault, bug: bool) -> None:
     """Raises, or dies, if the kernel is found wrong."""
-    names = fault.options["dtypes"]
+    signature = find_operator(fault.operator).signature
+    taken = signature.specs[signature.lead].dtypes or ("f32",)
+    names = fault.options.get("dtypes") or [name for name in taken if name in TOLERANCES] or taken
     for name in next(iter(names.values())) if isinstance(names, dict) else names:
         for layout in ("NCHW", "NHWC") if fault.operator in WITH_LAYOUTS else [None]:
             cases = Cases(F32 if name.startswith("q") else BY_NAME[name])

@@ -21,7 +21,7 @@ def softmax(x):
 # For each operator: its inputs, its attributes and its reference.
 OPERATORS = {
     "exp": (1, {}, np.exp),
-    "add": (2, {}, np.add),
+    "add": (2, {"quant": {}}, np.add),
     "softmax": (1, {"axis": -1}, softmax),
 }
 

@@ -146,19 +146,13 @@ def test_timing_gives_timeit_the_buffers_that_valfw_used():
     assert (out == -x).all()
 
 
-PEER_LACKS_QUANT = pytest.mark.xfail(strict=True, reason="speed/peer.py gives add no `quant`")
-
-
-@pytest.mark.parametrize(
-    "operators", [["exp", "softmax"], pytest.param(["add"], marks=PEER_LACKS_QUANT)]
-)
-def test_speed_gives_valfw_and_its_peer_the_same_cases(operators, checkout):
+def test_speed_gives_valfw_and_its_peer_the_same_cases(checkout):
     from benchmarks.speed.__main__ import project
     from benchmarks.speed.measure import pytest_cost
 
-    folder = project(operators, [2], [3, 17], ["numpy"])
+    folder = project(["exp", "softmax", "add"], [2], [3, 17], ["numpy"])
     for tests in ("suites", "test_peer.py"):
         report = checkout.path / "junit.xml"
         cost = pytest_cost(folder, tests, f"--junitxml={report}", repeats=1)
-        assert f'failures="0" skipped="0" tests="{2 * len(operators)}"' in report.read_text()
+        assert 'failures="0" skipped="0" tests="6"' in report.read_text()
         assert cost.mebibytes > 0

@@ -54,6 +54,7 @@ FAMILIES = (
     "catalogue",
     "catalogue_held_out",
     "catalogue_third",
+    "catalogue_fourth",
 )
 # Precommit is not meant to catch these. The second needs Triton.
 HIDDEN = ("benchmarks.kernels.faults.hidden", "benchmarks.kernels.gpu.faults.hidden")
