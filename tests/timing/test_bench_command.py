@@ -6,9 +6,13 @@ from pathlib import Path
 
 import pytest
 
+import valfw
 from valfw.bench.plan import BenchPlan
+from valfw.bench.sizes import bench_rows
 from valfw.engine.executor import InProcess
 from valfw.model.binding import Binding
+from valfw.model.catalog import Effort
+from valfw.operators.registry import find_operator
 from valfw.settings import Settings
 
 BENCH = "valfw bench --backend kernels.py --time 0.01"
@@ -127,6 +131,14 @@ def test_the_commands_of_the_manual_work(project):
         done = project.shell(command.partition("#")[0].replace("10%", "900%") + quick)
         assert done.returncode == 0, done.text
     assert re.search(r"since the earlier report: 1 (same|undecided)", done.text)
+
+
+def test_sizes_grow_within_a_rule_that_no_power_of_two_meets(monkeypatch):
+    monkeypatch.setattr("valfw.operators.registry._project", {})
+    valfw.operator("rowdot", shapes={"a": "M K", "b": "K"}, where="K % 48 == 0")(lambda a, b: a @ b)
+    rows = bench_rows(find_operator("rowdot").signature, [], lambda row: Effort(0, 0))
+    assert [row["K"] % 48 for row in rows] == [0, 0, 0]
+    assert rows[-1]["K"] > 1000
 
 
 @pytest.mark.parametrize("operator", ["softmax", "matmul", "conv2d", "attention", "cache_write"])

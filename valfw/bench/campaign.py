@@ -39,7 +39,7 @@ class Rerun(Repro):
 
 
 @dataclass
-class _Entrant:
+class _Timed:
     """A case that has passed so far."""
 
     planned: Planned
@@ -48,10 +48,10 @@ class _Entrant:
 
 
 @dataclass
-class _Heat:
+class _Row:
     """The cases of one row, which take turns and stop together."""
 
-    entrants: list[_Entrant]
+    cases: list[_Timed]
     spent: float = 0
 
 
@@ -75,54 +75,54 @@ class Campaign:
 
         Raises what is wrong with a suite, a reference or a backend.
         """
-        heats: list[_Heat] = []
+        open_rows: list[_Row] = []
         held = 0
-        for number, cases in enumerate(rows, start=1):
+        for number, planned in enumerate(rows, start=1):
             progress(f"checking row {number} of {len(rows)}")
-            heats.append(_Heat([entrant for each in cases if (entrant := self._admit(each))]))
-            for entrant in heats[-1].entrants:
+            open_rows.append(_Row([timed for each in planned if (timed := self._admit(each))]))
+            for timed in open_rows[-1].cases:
                 # A first turn may compile, and so is not a time.
-                held += 2 * entrant.turns.pop().bytes
+                held += 2 * timed.turns.pop().bytes
             if held > _HELD_BYTES or number == len(rows):
-                self._finish(heats, progress)
+                self._finish(open_rows, progress)
                 self._executor.close()
-                heats, held = [], 0
+                open_rows, held = [], 0
 
-    def _admit(self, planned: Planned) -> _Entrant | None:
+    def _admit(self, planned: Planned) -> _Timed | None:
         case = replace(planned.case, repeat_for=0, every_config=False)
         record = self._add(self._recorder.run(case, planned.known))
-        entrant = _Entrant(planned, record)
-        return entrant if record.status == "passed" and self._turn(entrant) else None
+        timed = _Timed(planned, record)
+        return timed if record.status == "passed" and self._turn(timed) else None
 
-    def _finish(self, heats: list[_Heat], progress: Callable[[str], None]) -> None:
+    def _finish(self, open_rows: list[_Row], progress: Callable[[str], None]) -> None:
         number = 0
-        while heats := [heat for heat in heats if not self._is_over(heat)]:
+        while open_rows := [row for row in open_rows if not self._is_over(row)]:
             number += 1
-            progress(f"round {number}, {len(heats)} rows to go")
-            for heat in heats:
+            progress(f"round {number}, {len(open_rows)} rows to go")
+            for row in open_rows:
                 began = time.monotonic()
-                heat.entrants = [entrant for entrant in heat.entrants if self._turn(entrant)]
-                heat.spent += time.monotonic() - began
+                row.cases = [timed for timed in row.cases if self._turn(timed)]
+                row.spent += time.monotonic() - began
 
-    def _is_over(self, heat: _Heat) -> bool:
+    def _is_over(self, row: _Row) -> bool:
         """If so, its records get their times."""
-        timings = [_timing(entrant.turns) for entrant in heat.entrants if entrant.turns]
-        if heat.entrants and not (
-            timings and self._rule.is_met([timing.rounds for timing in timings], heat.spent)
+        timings = [_timing(timed.turns) for timed in row.cases if timed.turns]
+        if row.cases and not (
+            timings and self._rule.is_met([timing.rounds for timing in timings], row.spent)
         ):
             return False
-        for entrant, timing in zip(heat.entrants, timings, strict=True):
-            entrant.record.time = timing
+        for timed, timing in zip(row.cases, timings, strict=True):
+            timed.record.time = timing
         return True
 
-    def _turn(self, entrant: _Entrant) -> bool:
+    def _turn(self, timed: _Timed) -> bool:
         """Whether it is still in. If not, a new record says why."""
-        case = replace(entrant.planned.case, timed=self._cache)
+        case = replace(timed.planned.case, timed=self._cache)
         outcome = self._executor.run(case)
         if not outcome.turn:
-            self._add(self._recorder.result(case, outcome, entrant.planned.known))
+            self._add(self._recorder.result(case, outcome, timed.planned.known))
             return False
-        entrant.turns.append(outcome.turn)
+        timed.turns.append(outcome.turn)
         self._devices[case.backend] = outcome.turn.device
         return True
 

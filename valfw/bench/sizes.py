@@ -66,6 +66,7 @@ def _grown(rows: Rows) -> Iterator[Row]:
             now = lengths(space.bind(row))
             axis = min(growing, key=lambda a: now[a] / (_INNER_WEIGHT if a in inner else 1))
             larger = _with_length(space, row, axis, 1 << now[axis].bit_length())
+            larger = larger or _with_length(space, row, axis, 2 * now[axis])
             if larger and now[axis] < longest[axis] and _fits(space, larger, most):
                 row = larger
             else:
@@ -109,6 +110,11 @@ def _fits(space: Space, row: Row, most: int) -> bool:
 
 
 def _steps(binding: Binding) -> int:
-    """Those of a contraction of the first two inputs: the product of all their lengths."""
+    """Those of a contraction: the product of its lengths.
+
+    A built-in operator's joins its first two inputs. Of another's, nothing is known.
+    """
+    if not binding.signature.builtin:
+        return math.prod(lengths(binding).values())
     axes = {axis for name in [*binding.inputs][:2] for axis in axes_of(binding, name)}
     return math.prod(n for axis, n in lengths(binding).items() if axis in axes)
