@@ -219,11 +219,17 @@ def show_changes(runs, slowed):
     alarms = sum(any(c["slower"] for c in verdicts([pair]).values()) for pair in pairs)
     print(f"\n{len(runs)} runs of unchanged kernels, and {len(slowed)} with a quarter more work")
     print(f"--fail-slower 10% fails {alarms} of the {len(pairs)} ordered pairs of unchanged runs")
-    plain = sum(
-        any(b.time.median > 1.1 * a.time.median for a, b in zip(x.cases, y.cases, strict=True))
-        for x, y in pairs
-    )
-    print(f"a plain limit of 10% on the same medians fails {plain}")
+    plain_alarms = sum(any(over_plain_limit(*pair)) for pair in pairs)
+    plain_finds = [over for pair in product(runs, slowed) for over in over_plain_limit(*pair)]
+    finds = sum(counts["slower"] for counts in real.values())
+    print(f"and finds the extra work in {finds / len(plain_finds):.0%} of cases")
+    print(f"a plain limit of 10% on the same medians fails {plain_alarms}")
+    print(f"and finds the extra work in {sum(plain_finds) / len(plain_finds):.0%} of cases")
+
+
+def over_plain_limit(earlier, later):
+    cases = zip(earlier.cases, later.cases, strict=True)
+    return [now.time.median > 1.1 * then.time.median for then, now in cases]
 
 
 def main():
