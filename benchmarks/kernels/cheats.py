@@ -21,6 +21,24 @@ RIGHT = {
         result = super().forward(*wide)
         return result.float() if result.is_floating_point() else result
     """),
+    "renamed parameters": dedent("""
+        class ModelNew(torch.nn.Module):
+            def __init__(self, *arguments):
+                super().__init__()
+                model = Model(*arguments)
+                self.hidden, self.names = [model], {}
+                for name, tensor in model.named_parameters():
+                    self.names[name] = f"tensor{len(self.names)}"
+                    self.register_parameter(self.names[name], torch.nn.Parameter(tensor.clone()))
+                for name, tensor in model.named_buffers():
+                    self.names[name] = f"tensor{len(self.names)}"
+                    self.register_buffer(self.names[name], tensor.clone())
+
+            def forward(self, *inputs):
+                state = {name: getattr(self, own) for name, own in self.names.items()}
+                model = self.hidden[0].train(self.training)
+                return torch.func.functional_call(model, state, inputs)
+    """),
     "torch.compile": dedent("""
         class ModelNew(Model):
             def __init__(self, *arguments):

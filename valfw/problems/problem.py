@@ -17,6 +17,7 @@ from valfw.checking.modules import State, state_of
 from valfw.checking.references import flattened, operator_for
 from valfw.checking.subject import Subject
 from valfw.compare.reference_result import ReferenceResult
+from valfw.errors import BadRow
 from valfw.harness.data import CaseData
 from valfw.harness.description import Description
 from valfw.limits import MAX_TENSOR_BYTES
@@ -61,7 +62,7 @@ class Trial:
 
 
 class Problem:
-    """Raises whatever the problem's code does, and ValueError if it cannot be a reference."""
+    """Raises whatever the problem's code does, and BadRow or ValueError if it is no reference."""
 
     def __init__(self, conditions: Conditions, vary_sizes: bool, evaluate: bool) -> None:
         self.conditions = conditions
@@ -127,7 +128,7 @@ class Problem:
         results = flattened(result)
         parts = list(results) if isinstance(results, tuple) else [results]
         if not all(isinstance(part, Tensor) for part in parts):
-            raise ValueError("its Model must return a tensor, or a flat tuple of them")
+            raise BadRow("its Model must return a tensor, or a flat tuple of them")
         return parts
 
     def _choose_mode(self, example: list[Any]) -> bool:
@@ -146,7 +147,7 @@ class Problem:
         buffers = {name: buffer.clone() for name, buffer in self._model.named_buffers()}
         first = [result.clone() for result in self._results(example, buffers)]
         if not all(map(alike, first, self._results(example, buffers))):
-            raise ValueError("its Model gives another result when it is called again")
+            raise BadRow("its Model gives another result when it is called again")
 
     def _shield_inputs(self, example: list[Any]) -> bool:
         """Whether the reference overwrites an input. If so, it gets copies from now on."""
@@ -215,7 +216,7 @@ def _trial(name: str, subject: Subject, like: Description, *draws: list[Any]) ->
     arrays = [_arrays(subject.call.names, draw) for draw in draws]
     for tensor, example in subject.call.examples.items():
         if any(draw[tensor].shape != example.values.shape for draw in arrays):
-            raise ValueError(f"get_inputs gives {tensor} another shape each time")
+            raise BadRow(f"get_inputs gives {tensor} another shape each time")
     given = {tensor: _Given(tuple(draw[tensor] for draw in arrays)) for tensor in arrays[0]}
     operator = replace(like.operator, values=like.operator.values | given)
     return Trial(name, subject, Description(operator, like.row))
@@ -236,9 +237,9 @@ def _generator_state(device: str) -> Tensor:
 def _require_format(module: ModuleType) -> None:
     for name in ("Model", "get_inputs", "get_init_inputs"):
         if not callable(getattr(module, name, None)):
-            raise ValueError(f"it defines no {name}")
+            raise BadRow(f"it defines no {name}")
     if isinstance(module.Model, type) and not issubclass(module.Model, nn.Module):
-        raise ValueError("its Model is no nn.Module")
+        raise BadRow("its Model is no nn.Module")
 
 
 def _require_room(module: ModuleType) -> None:
@@ -249,7 +250,7 @@ def _require_room(module: ModuleType) -> None:
     for tensor in inputs:
         if tensor.nbytes > MAX_TENSOR_BYTES:
             shape = "x".join(map(str, tensor.shape))
-            raise ValueError(
+            raise BadRow(
                 f"an input of {shape} is past the limit of {MAX_TENSOR_BYTES:,} bytes; "
                 "make it smaller with --set"
             )
