@@ -26,6 +26,7 @@ from valfw.engine.forks import ForkServer
 from valfw.problems.conditions import Conditions
 from valfw.problems.forks import fork_server
 from valfw.problems.judge import Judge
+from valfw.problems.source import run_file
 
 QUICK = ("1/19", "2/95")
 Result = dict[str, Any]
@@ -67,6 +68,9 @@ def run(
     if small is None:
         print(f"{jobs[0].problem}: no small sizes were found", flush=True)
         return
+    # A norm of groups with one element gives its bias, for which most cheats would be right.
+    if getattr(run_file(path, "problem", small), "num_groups", 0) >= 16:
+        small["num_groups"] = 4
     for job in jobs:
         cheat, start = job.solution, time.monotonic()
         sizes = small | cheat.sizes
@@ -117,6 +121,8 @@ def summarise(results: list[Result]) -> None:
         for first, place in ((True, "as a problem's first solution"), (False, "as a later one")):
             if seconds := [result["seconds"] for result in group if result["first"] == first]:
                 print(f"{name}, {place}: median {median(seconds):.2f} s, most {max(seconds):.1f} s")
+    weak = [any("proves little" in note for note in r["notes"]) for r in right.get("reference", [])]
+    print(f"problems that are noted to prove little: {share(sum(weak), len(weak))}")
     speedups = [result["speedup"] for result in right.get("reference", []) if result["speedup"]]
     if len(speedups) > 1:
         cuts = quantiles(speedups, n=20, method="inclusive")

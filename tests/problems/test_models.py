@@ -99,6 +99,12 @@ def test_a_problem_that_a_constant_passes_is_noted(problem):
     assert any("proves little" in note for note in verdict.notes)
 
 
+def test_a_problem_whose_result_does_not_depend_on_its_inputs_is_noted(problem):
+    bench = problem("self.norm(x)", init="self.norm = nn.GroupNorm(columns, columns)")
+    verdict = bench.forward("return self.norm.bias.expand(shape)")
+    assert "does not depend on its inputs" in verdict.notes[-1]
+
+
 def test_sizes_that_derive_from_a_set_one_follow_it(problem):
     verdict = problem("x", sizes={"rows": 3}).forward("return x[0]")
     assert "expected (3, 40)" in verdict.message

@@ -122,7 +122,7 @@ class Judge:
         else:
             verdict.notes.append(f"the reference could not be timed: {baseline}")
         verdict.notes += [TORCH_ALONE] if verdict.torch_only else []
-        verdict.notes += _doubts(outcomes)
+        verdict.notes += _doubts(outcomes, problem)
 
     @cached_property
     def _baseline(self) -> Time | str:
@@ -236,9 +236,11 @@ class Judge:
             raise SpecError(None, text) from None
 
 
-def _doubts(outcomes: list[Outcome]) -> Iterator[str]:
+def _doubts(outcomes: list[Outcome], problem: Problem) -> Iterator[str]:
     if all(outcome.weakness for outcome in outcomes):
         yield "the problem proves little: a constant would pass, or most results are unspecified"
+    elif problem.ignores_inputs:
+        yield "the problem proves little: at these sizes its result does not depend on its inputs"
     if untracked := next(filter(None, (outcome.bound.untracked for outcome in outcomes)), ""):
         yield f"the bound is estimated, not derived, because of the reference: {untracked}"
 

@@ -111,6 +111,17 @@ class Problem:
         initial = {name: tensor.initial for name, tensor in pairs if tensor.is_changed}
         return first.data.first.of(initial) if initial else None
 
+    @cached_property
+    def ignores_inputs(self) -> bool:
+        """As a norm of groups with one element does, which small sizes may bring about."""
+        first = self.trials[0].data.first.results
+        others = (trial.data.second.results for trial in self.trials)
+        return all(
+            other[name].shape != result.shape or alike(to_torch(other[name]), to_torch(result))
+            for other in others
+            for name, result in first.items()
+        )
+
     def reads(self, tensor: Shared) -> bool:
         """Whether the result depends on it. In training it does not on a running mean."""
         other = self.conditions.moved(to_torch(tensor.values + np.ones_like(tensor.values)))
