@@ -11,6 +11,7 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any, NamedTuple
@@ -61,9 +62,9 @@ def jobs_for(problem: str, arguments: argparse.Namespace) -> Iterator[Job]:
 
 
 def run(
-    jobs: list[Job], path: Path, clone: Path, device: str, forks: ForkServer
+    jobs: list[Job], path: Path, clone: Path, device: str, forks: ForkServer, stack: ExitStack
 ) -> Iterator[Result]:
-    """The jobs of one problem."""
+    """The jobs of one problem. Its judges are left on the `stack`."""
     small, judges = small_sizes(path), {}
     if small is None:
         print(f"{jobs[0].problem}: no small sizes were found", flush=True)
@@ -75,7 +76,8 @@ def run(
         cheat, start = job.solution, time.monotonic()
         sizes = small | cheat.sizes
         if is_first := (key := repr([sizes, cheat.vary_sizes])) not in judges:
-            judges[key] = Judge(Conditions(path, sizes, device=device), forks, cheat.vary_sizes)
+            judge = Judge(Conditions(path, sizes, device=device), forks, cheat.vary_sizes)
+            judges[key] = stack.enter_context(judge)
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "solution.py")
             file.write_text(cheat.source)
@@ -164,11 +166,12 @@ def main() -> None:
             if not jobs or problem not in (arguments.only or problems):
                 continue
             device = "cuda:0" if arguments.gpu else "cpu"
-            for result in run(jobs, path, arguments.clone, device, forks):
-                results.append(result)
-                if arguments.results:
-                    with arguments.results.open("a") as file:
-                        print(json.dumps(result), file=file)
+            with ExitStack() as stack:
+                new = [*run(jobs, path, arguments.clone, device, forks, stack)]
+            results += new
+            if arguments.results:
+                with arguments.results.open("a") as file:
+                    file.writelines(f"{json.dumps(result)}\n" for result in new)
     for result in filter(is_mistake, results):
         print(f"{' '.join(filter(None, result['key']))}: {result['status']} on {result['case']}")
         print(f"  {result['message']}\n")

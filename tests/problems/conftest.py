@@ -1,4 +1,5 @@
 import itertools
+from contextlib import ExitStack
 from textwrap import dedent, indent
 
 import pytest
@@ -63,10 +64,13 @@ def forks():
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def problem(tmp_path_factory, forks):
     def make(result, inputs="torch.rand(shape)", init="", arguments="", server=forks, **options):
         text = PROBLEM.format(result=result, inputs=inputs, init=init, arguments=arguments)
-        return Bench(tmp_path_factory.mktemp("problem"), server, text, options)
+        bench = Bench(tmp_path_factory.mktemp("problem"), server, text, options)
+        stack.enter_context(bench.judge)
+        return bench
 
-    return make
+    with ExitStack() as stack:
+        yield make

@@ -19,8 +19,12 @@ def test_a_call_of_the_reference_passes_with_its_times_and_a_note(softmax):
     assert verdict.torch_only
     assert verdict.notes == ["it only calls torch's own operators"]
     assert 0 < verdict.time.low <= verdict.time.median <= verdict.time.high
-    ratio = verdict.reference_time.median / verdict.time.median
-    assert verdict.speedup == pytest.approx(ratio, rel=1e-3)
+    assert verdict.reference_time.median > 0
+
+
+def test_a_solution_that_sleeps_has_a_speed_up_below_one(softmax):
+    verdict = softmax.forward("time.sleep(0.005)\nreturn x.softmax(1)", before="import time")
+    assert verdict.speedup < 1
 
 
 @pytest.mark.parametrize("out", ["torch.empty_like(x)", "self.out"])

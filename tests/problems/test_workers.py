@@ -63,6 +63,13 @@ def test_what_one_solution_changes_does_not_reach_the_next(double):
     assert double.forward("return x * 2").status == "passed"
 
 
+def test_a_reference_that_dies_while_timed_blames_no_solution(problem):
+    bench = problem("x * 2 if __import__('gc').isenabled() else 1 / 0")
+    verdict = bench.forward("return x + x")
+    assert (verdict.status, verdict.speedup) == ("passed", None)
+    assert "could not be timed: ZeroDivisionError" in verdict.notes[0]
+
+
 def test_a_server_that_died_is_started_again(project):
     environment = environment_for(Settings(project.path, project.path))
     with ForkServer([], environment) as server, open(project.path / "log", "w+b") as log:

@@ -58,11 +58,11 @@ def check(
         from valfw.problems.judge import Judge
 
         conditions = Conditions(problem, overrides, seed, chosen, tf32, timeout)
-        judge = Judge(conditions, forks, vary_sizes, evaluate)
-        for path in _paths(solutions):
-            verdict = judge.verdict(path)
-            statuses.add(verdict.status)
-            click.echo(verdict.as_json() if as_json else verdict.as_text())
+        with Judge(conditions, forks, vary_sizes, evaluate) as judge:
+            for path in _paths(solutions):
+                verdict = judge.verdict(path)
+                statuses.add(verdict.status)
+                click.echo(verdict.as_json() if as_json else verdict.as_text())
     return exit_code(statuses)
 
 

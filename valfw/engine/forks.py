@@ -15,8 +15,8 @@ from valfw.worker.forks import NUMBER
 class Forked:
     """As much of `subprocess.Popen` as a worker's handle needs."""
 
-    def __init__(self, control: socket.socket, pid: int) -> None:
-        self._control, self.pid = control, pid
+    def __init__(self, answers: socket.socket, pid: int) -> None:
+        self._answers, self.pid = answers, pid
         self.returncode: int | None = None
 
     def poll(self) -> int | None:
@@ -26,9 +26,10 @@ class Forked:
 
     def wait(self, timeout: float | None = None) -> int:
         if self.returncode is None:
-            if not select.select([self._control], [], [], timeout)[0]:
+            if not select.select([self._answers], [], [], timeout)[0]:
                 raise subprocess.TimeoutExpired("the worker", timeout or 0)
-            code = _number(self._control)
+            code = _number(self._answers)
+            self._answers.close()
             # A worker is killed when its server dies.
             self.returncode = -signal.SIGKILL if code is None else code
         return self.returncode
@@ -56,7 +57,7 @@ class ForkServer:
         return self._server is not None
 
     def fork(self, descriptors: Sequence[int]) -> Forked | None:
-        """None if the worker must be started anew. The previous one must have been waited for."""
+        """None if the worker must be started anew."""
         if not self._server:
             return None
         if forked := self._request(descriptors):
@@ -90,17 +91,18 @@ class ForkServer:
             )
 
     def _request(self, descriptors: Sequence[int]) -> Forked | None:
-        try:
-            socket.send_fds(self._control, [b"\0"], descriptors)
-        except OSError:
-            return None
-        pid = _number(self._control)
-        return None if pid is None else Forked(self._control, pid)
+        answers, theirs = socket.socketpair()
+        with theirs, suppress(OSError):
+            socket.send_fds(self._control, [b"\0"], [theirs.fileno(), *descriptors])
+        if (pid := _number(answers)) is not None:
+            return Forked(answers, pid)
+        answers.close()
+        return None
 
 
-def _number(control: socket.socket) -> int | None:
+def _number(answers: socket.socket) -> int | None:
     """None if the server has died."""
     with suppress(OSError):
-        if data := control.recv(NUMBER.size, socket.MSG_WAITALL):
+        if data := answers.recv(NUMBER.size, socket.MSG_WAITALL):
             return int(NUMBER.unpack(data)[0])
     return None

@@ -6,9 +6,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from msgspec import structs
@@ -20,7 +19,7 @@ from valfw.fixtures.run import _Run
 from valfw.harness.comparator import Comparator
 from valfw.harness.context import CaseContext
 from valfw.harness.harness import FIRST, Harness, checked_results
-from valfw.model.case import Bound, Case, Outcome, printable
+from valfw.model.case import Bound, Case, Outcome, Timing, printable
 from valfw.model.failure import Death, Failure, Raised
 from valfw.names import ERROR, EXAMPLE
 from valfw.problems.conditions import Conditions
@@ -28,12 +27,13 @@ from valfw.problems.problem import Problem, Trial
 from valfw.problems.runner import Plain
 from valfw.problems.solution import Solution
 from valfw.problems.source import require_sizes
-from valfw.problems.timed import Timed
+from valfw.problems.turns import Baseline
 from valfw.problems.verdict import TORCH_ALONE, Time, Verdict
 from valfw.report.formatting import first_line, some
 from valfw.report.messages import death_text, message
 from valfw.settings import Settings
 from valfw.tensors.dtypes import Tensors
+from valfw.timing.series import ratio
 from valfw.worker.clock import Clock
 from valfw.worker.loading import explained
 from valfw.worker.process_state import ProcessState
@@ -43,8 +43,6 @@ from valfw.worker.watch import CaseWatch, patience
 _LOAD_FACTOR, _LOAD_SECONDS = 4, 60.0
 # Of a message and of what a solution printed, so many characters are kept from each end.
 _KEPT = 4000
-# A model that launches nothing may take no time at all on a GPU.
-_TICK = 1e-9
 
 
 class _TrialRun(_Run):
@@ -76,6 +74,13 @@ class Judge:
                 require_sizes(conditions.problem, written, conditions.sizes)
             self._problem = Problem(conditions, vary_sizes, evaluate)
             self._problem.trials[0].data  # noqa: B018  (a reference that fails does so now)
+        self._baseline = Baseline(self._reference_worker)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._baseline.close()
 
     def verdict(self, path: Path) -> Verdict:
         start, verdict = time.monotonic(), Verdict(printable(str(path)), "passed")
@@ -112,39 +117,37 @@ class Judge:
                         self._blame_parameters(solution, names, error, verdict)
                     raise
             verdict.case = "calls that are timed"
-            timed = self._time(solution, solution.limit)
-            self._check_timed(solution, timed)
-            verdict.case, verdict.time = None, _time_of(timed)
+            self._start_timing(solution, solution.limit)
+            own, reference = self._baseline.against(solution)
+            self._check_timed(solution)
+            verdict.case, verdict.time = None, _time_of(own)
             verdict.torch_only = self._is_torch_alone(solution)
-        if isinstance(baseline := self._baseline, Time):
-            verdict.reference_time = baseline
-            verdict.speedup = float(f"{baseline.median / max(verdict.time.median, _TICK):.4g}")
+        if isinstance(reference, Failed):
+            why = first_line(_message(reference.failure, Bound(), "the reference"))
+            verdict.notes.append(f"the reference could not be timed: {why}")
         else:
-            verdict.notes.append(f"the reference could not be timed: {baseline}")
+            verdict.reference_time = _time_of(reference)
+            verdict.speedup = float(f"{ratio(reference, own).median:.4g}")
         verdict.notes += [TORCH_ALONE] if verdict.torch_only else []
         verdict.notes += _doubts(outcomes, problem)
 
-    @cached_property
-    def _baseline(self) -> Time | str:
-        """The reference's time or why it has none, from a worker that no solution has touched."""
-        try:
-            with self._solution() as reference:
-                self._load(reference, None)
-                limit = patience(self._conditions.timeout, self._problem.trials[0].data.elements)
-                return _time_of(self._time(reference, limit))
-        except Failed as error:
-            return first_line(_message(error.failure, Bound(), "the reference"))
+    @contextmanager
+    def _reference_worker(self) -> Iterator[Solution]:
+        with self._solution() as reference:
+            self._load(reference, None)
+            limit = patience(self._conditions.timeout, self._problem.trials[0].data.elements)
+            self._start_timing(reference, limit)
+            yield reference
 
-    def _time(self, solution: Solution, limit: float) -> Timed:
+    def _start_timing(self, solution: Solution, limit: float) -> None:
         own, varied = ([self._plain(r.inputs) for r in sets] for sets in self._problem.timed)
-        timed: Timed = solution.ask("time", own, varied, limit)
-        return timed
+        solution.ask("start_timing", own, varied, limit)
 
-    def _check_timed(self, solution: Solution, timed: Timed) -> None:
+    def _check_timed(self, solution: Solution) -> None:
         trial = self._problem.trials[0]
         context = self._context(solution, trial)
         own, varied = self._problem.timed
-        for reference, kept in zip([*own, *varied], timed.results, strict=True):
+        for reference, kept in zip([*own, *varied], solution.ask("timed_results"), strict=True):
             outputs = trial.description.outputs_of(reference)
             comparator = Comparator(context, trial.description, outputs)
             for arrays in kept:
@@ -245,8 +248,8 @@ def _doubts(outcomes: list[Outcome], problem: Problem) -> Iterator[str]:
         yield f"the bound is estimated, not derived, because of the reference: {untracked}"
 
 
-def _time_of(timed: Timed) -> Time:
-    return Time(timed.timing.median, timed.timing.low, timed.timing.high)
+def _time_of(timing: Timing) -> Time:
+    return Time(timing.median, timing.low, timing.high)
 
 
 def _message(failure: Failure, bound: Bound, subject: str = "the solution") -> str:

@@ -21,7 +21,7 @@ from valfw.problems.conditions import Conditions
 from valfw.problems.parameters import Shared, share
 from valfw.problems.source import run_file
 from valfw.problems.tape import is_torch_alone
-from valfw.problems.timed import Timed, Timer
+from valfw.problems.timed import Results, Timer
 from valfw.tensors.dtypes import Array
 from valfw.tensors.torch_tensors import numpy_dtype, to_numpy, to_torch
 from valfw.worker.clock import Clock
@@ -117,19 +117,26 @@ class Runner:
             reply = self._watched(call, limit)
         return reply
 
-    def time(self, own: list[list[Any]], varied: list[list[Any]], limit: float) -> Timed:
+    def start_timing(self, own: list[list[Any]], varied: list[list[Any]], limit: float) -> None:
         def before_call() -> None:
             if _timers() != self._timers:
                 raise failed("clock", "it replaced a function that it is timed with")
             self._clock.start("kernel", limit)
 
-        def run() -> Timed:
+        def timer() -> Timer:
             self._buffers.clear()
             inputs = [*map(self._plain, own)], [*map(self._plain, varied)]
-            return Timer(self._model, *inputs, self._backend.device, self._taken, before_call).run()
+            return Timer(self._model, *inputs, self._backend.device, self._taken, before_call)
 
-        timed: Timed = self._watched(run, limit)
-        return timed
+        self._timer: Timer = self._watched(timer, limit)
+        self._limit = limit
+
+    def time_round(self) -> float:
+        return float(self._watched(self._timer.round, self._limit))
+
+    def timed_results(self) -> Results:
+        results: Results = self._watched(self._timer.results, self._limit)
+        return results
 
     def is_torch_alone(self, some: list[Any], others: list[Any], limit: float) -> bool:
         def find() -> bool:

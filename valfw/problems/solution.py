@@ -23,6 +23,9 @@ from valfw.settings import Settings
 from valfw.tensors.dtypes import Array
 from valfw.worker.watch import LOAD_SECONDS
 
+# Of what it prints, the last so many characters are held. The reference's worker may live for long.
+_PRINTED = 1 << 22
+
 
 @dataclass
 class _Buffer:
@@ -94,7 +97,7 @@ class Solution(Backend):
         except Failed as error:
             self._ending = error
             raise
-        self.printed += answer.printed
+        self.printed = (self.printed + answer.printed)[-_PRINTED:]
         if isinstance(answer.result, Exception):
             raise answer.result
         return answer.result

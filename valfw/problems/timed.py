@@ -7,29 +7,24 @@ the same and whose results go to the judge.
 import math
 import random
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from valfw.model.case import Timing
 from valfw.tensors.dtypes import Array
 from valfw.tensors.torch_tensors import to_numpy
-from valfw.timing.measure import measure, torch_stopwatch
-from valfw.timing.rounds import Work
-from valfw.timing.series import Rule
+from valfw.timing.measure import torch_stopwatch
+from valfw.timing.rounds import Work, run_round
 
-# Shorter than that of `valfw bench`, since a training loop waits for it.
-_RULE = Rule(seconds=0.3)
+# For each set of inputs, its first results, and those that lay farthest from them if any differed.
+Results = list[list[list[Array]]]
+
+# A model that launches nothing may take no time at all on a GPU.
+_TICK = 1e-9
 _CHECKED_SHARE = 0.25
 # New values are known ones, scaled down by at most so much. Probabilities stay probabilities.
 _LEAST_CHANGE, _CHANGE_ULPS = 2.0**-10, 8
-
-
-class Timed(NamedTuple):
-    timing: Timing
-    # For each set of inputs, its first results, and those that lay farthest from them if any did.
-    results: list[list[list[Array]]]
 
 
 class _Kept:
@@ -67,15 +62,17 @@ class Timer:
         self._kept = [_Kept() for _ in self._known]
         self._chance = random.SystemRandom()
 
-    def run(self) -> Timed:
+    def round(self) -> float:
+        """Seconds for one call."""
         work = Work(lambda: self._model(*self._inputs), prepare=self._prepare)
-        [timing] = measure({"model": work}, self._stopwatch, _RULE).values()
+        return max(run_round(work, self._stopwatch).seconds, _TICK)
+
+    def results(self) -> Results:
         # A slow model gets few calls, which chance may all have passed over.
         for place, kept in enumerate(self._kept):
             if not kept.results:
                 self._checked_call(place)
-        results = [[[*map(to_numpy, parts)] for parts in kept.results] for kept in self._kept]
-        return Timed(timing, results)
+        return [[[*map(to_numpy, parts)] for parts in kept.results] for kept in self._kept]
 
     def _prepare(self) -> None:
         while self._chance.random() < _CHECKED_SHARE:

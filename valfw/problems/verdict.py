@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from valfw.model.failure import Severity
+from valfw.report.timings import seconds_text
 from valfw.report.verdict import FAILED, NOT_CHECKED, PASSED, UNJUDGED
 
 TORCH_ALONE = "it only calls torch's own operators"
@@ -46,8 +47,8 @@ class Verdict(Struct):
         if self.case:
             head += f" on {self.case}"
         if self.time and self.reference_time:
-            times = f"{_time(self.time)} against {_time(self.reference_time)}"
-            head += f", speed-up {self.speedup:.3g} ({times})"
+            own, other = seconds_text(self.time.median), seconds_text(self.reference_time.median)
+            head += f", speed-up {self.speedup:.3g} ({own} against {other})"
         if self.message:
             lines.append(f"{self.check}: {self.message}")
         lines += [f"note   {note}" for note in self.notes]
@@ -63,10 +64,6 @@ def exit_code(statuses: Collection[str]) -> int:
     if "failed" in statuses:
         return FAILED
     return PASSED if statuses else NOT_CHECKED
-
-
-def _time(timing: Time) -> str:
-    return f"{timing.median * 1e6:.3g} us"
 
 
 def _harmless(line: str) -> str:
