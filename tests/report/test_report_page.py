@@ -92,7 +92,7 @@ def mixed_html():
         record(id="gone" + MARKUP),
         started="2026-03-03T01:30:00+02:00",
     )
-    return render_html(now, group_failures(now.cases), compare(earlier, now), earlier.started)
+    return render_html(now, group_failures(now.cases), compare(earlier, now))
 
 
 @pytest.fixture
@@ -238,6 +238,23 @@ def test_columns_are_exact_and_have_their_defaults(page):
 def test_a_part_of_an_id_finds_its_case(page):
     page.fill("[name=search]", "shape:3x5x67-grad_out.memory:transposed")
     expect(listed(page)).to_have_text([LONG_ID])
+
+
+def test_a_real_case_has_the_defaults_of_its_operator(show, attempt):
+    def zeros(x, indices, out, *, axis):
+        out[...] = 0
+
+    gather = attempt("gather", zeros, {"x.shape": [4, 3], "indices.shape": [2], "fill": "ties"})
+    page = show(html_of(report(gather)))
+    for search, found in {
+        "axis=0 shape=4x3 dtype=f32 x.fill=ties": 1,
+        "indices.dtype=i32 indices.fill=uniform out.memory=contiguous": 1,
+        "indices.dtype=f32": 0,
+        "indices.fill=ties": 0,
+        "layout=NCHW": 0,
+    }.items():
+        page.fill("[name=search]", search)
+        assert listed(page).count() == found, search
 
 
 def test_the_bar_says_how_it_read_each_word(page):

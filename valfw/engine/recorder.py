@@ -105,3 +105,4 @@ class Recorder:
         if not binding or binding.row is not case.row or binding.signature is not signature:
             binding = self._binding = Binding(signature, case.row)
         record.empty, record.dimensions = binding.empty, binding.shown_dimensions
+        record.defaults = jsonable(binding.defaults)

@@ -242,6 +242,25 @@ class Binding:
             names[fact] = names.get(f"{signature.lead}.{fact}")
         return names | self.row | self.dimensions
 
+    @cached_property
+    def defaults(self) -> Row:
+        """The columns that the row leaves out. `x.fill` is there only if it differs from `fill`."""
+        signature = self.signature
+        values = {fact: self.names[fact] for fact in ("shape", "dtype", "fill", "memory")}
+        values |= self.attributes
+        if signature.has_layouts:
+            values["layout"] = self.layout
+        for name in self.inputs:
+            values[f"{name}.shape"] = self.names[f"{name}.shape"]
+            if signature.specs[name].optional:
+                values[f"{name}.present"] = True
+            for fact in ("fill", "memory"):
+                if self.names[f"{name}.{fact}"] != values[fact]:
+                    values[f"{name}.{fact}"] = self.names[f"{name}.{fact}"]
+        values |= {f"{name}.dtype": dtype for name, dtype in self.known_dtypes.items()}
+        values |= {f"{name}.memory": self.memory(name) for name in self.outputs}
+        return {column: value for column, value in values.items() if column not in self.row}
+
     def meets(self, conditions: Iterable[Condition]) -> bool:
         """A condition on an absent tensor holds."""
         return all(condition.holds(self.names) for condition in conditions)

@@ -30,6 +30,8 @@ class Changes(NamedTuple):
     # The cases that both runs timed alike, and why others were not compared.
     timings: list[TimeChange]
     refusals: list[str]
+    # When the earlier run began, if its report says.
+    started: str
 
     def sections(self) -> dict[str, list[Record]]:
         return {
@@ -73,6 +75,7 @@ def compare(earlier: Report, report: Report, size: float = USUAL_SIZE) -> Change
         caveats=[*caveats, *refusals],
         timings=timings,
         refusals=refusals,
+        started=earlier.started,
     )
 
 

@@ -6,7 +6,7 @@ from valfw.model.case import Row
 from valfw.report.formatting import flow
 from valfw.report.model import Record
 
-# A record holds its row alone. These are the defaults of nearly every operator.
+# For a record that does not hold its defaults. These are those of nearly every operator.
 _USUAL = {"dtype": "f32", "fill": "uniform", "memory": "contiguous", "layout": "NCHW"}
 
 
@@ -16,7 +16,7 @@ def given_columns(record: Record) -> Row:
 
 def default_columns(record: Record) -> Row:
     """The values of the columns that its row leaves out."""
-    columns = _assumed(record.params) | record.dimensions
+    columns = (record.defaults or _assumed(record.params)) | record.dimensions
     return {name: value for name, value in columns.items() if name not in record.params}
 
 

@@ -25,9 +25,7 @@ _MOST_GROUPS = 200
 _SCRIPTS = ("data", "address", "elements", "search", "filters", "sections", "cases", "plot", "main")
 
 
-def render_html(
-    report: Report, groups: list[Group], changes: Changes | None = None, earlier_started: str = ""
-) -> str:
+def render_html(report: Report, groups: list[Group], changes: Changes | None = None) -> str:
     templates = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -58,7 +56,6 @@ def render_html(
         reproduces=REPRODUCES,
         severities=SEVERITIES,
         changes=changes,
-        earlier_started=earlier_started,
         new={record.id for record in changes.newly_failing} if changes else set(),
         environment=_flatten({k: v for k, v in report.environment.items() if k != FLAWS}),
         data=PageData(report, groups, changes),

@@ -44,6 +44,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     # The sizes of the operator's named dimensions, and whether an input has no elements.
     dimensions: dict[str, int] = {}
     empty: bool = False
+    # The values of the columns that the row leaves out. Older reports do not say.
+    defaults: Row = {}
     # Its test has the mode `disabled`, so it was never meant to run.
     disabled: bool = False
     # What the kernel printed, if it failed.
