@@ -145,3 +145,23 @@ def test_operators_shows_a_contract(project):
     text = project.valfw("operators", "channel_shuffle").stdout
     assert "(x, out, *, groups: int, layout: str)" in text
     assert "C % groups == 0" in text
+
+
+UNRUNNABLE = {
+    "exp": "{dataset: {table: [{shape: [2], fill: {values: [1, 2, 3]}}]}}",
+    "neg": "{dataset: {table: [{shape: [2], dtype: i8, fill: {choice: [300]}}]}}",
+    "relu": "{dataset: {table: [{shape: [2], dtype: qu8, quant: {scale: 1, zero_point: -1}}]}}",
+    "add": "{dataset: {table: [{a.shape: [1], b.shape: [2], inplace: a}]}}",
+    "softmax": "{fixture: validate, dataset: {table: [{shape: [2], valid: false, error: axes}]}}",
+}
+
+
+@pytest.mark.parametrize("operator", UNRUNNABLE)
+def test_lint_refuses_what_run_would(project, operator):
+    project.write("s.yaml", f"operator: {operator}\ntests:\n  A: {UNRUNNABLE[operator]}")
+    ran = project.valfw("run", "s.yaml", "--backend", "numpy", "--backend", "contract")
+    linted = project.valfw("lint", "s.yaml")
+    assert (ran.returncode, linted.returncode) == (2, 2), linted.text
+    mistake, total = linted.stdout.splitlines()
+    assert mistake.rpartition("cannot run: ")[2] in ran.text
+    assert total == "1 mistake in 1 file"

@@ -71,7 +71,11 @@ class Allocations(Protocol):
 
 
 class Backend:
-    """A named set of kernels. To give it memory of its own, override `upload` and `download`."""
+    """A named set of kernels, which `kernel` and `function` register.
+
+    `known` is a file of known failures that ships with it. To give it memory of its own, override
+    `upload` and `download`.
+    """
 
     # The memory forms that its tensors can express.
     memory_forms: tuple[str, ...] = MEMORY_FORMS
@@ -87,11 +91,14 @@ class Backend:
         self._registered: dict[str, Callable[..., Any]] = {}
 
     def kernel(self, operator: str, **options: Unpack[Options]) -> Callable[[F], F]:
-        """Register a kernel that takes the inputs, then the outputs, which it writes."""
+        """Register a kernel that takes the inputs, then the outputs, which it writes.
+
+        `options` say what it takes and how it computes, such as `dtypes`, `where` and `precision`.
+        """
         return self._register(operator, options, returns=False)
 
     def function(self, operator: str, **options: Unpack[Options]) -> Callable[[F], F]:
-        """Register a kernel that takes the inputs and returns its results."""
+        """Register a kernel that takes the inputs and returns its results. See `kernel`."""
         return self._register(operator, options, returns=True)
 
     def _register(self, operator: str, options: Options, returns: bool) -> Callable[[F], F]:

@@ -44,7 +44,9 @@ class _DeviceRegion:
 
 
 class OpenCLBackend(Backend):
-    """Its kernels get a `View` for each tensor, whose `buffer` is a `pyopencl.Buffer`.
+    """A backend for OpenCL kernels, which `program` builds.
+
+    Its kernels get a `View` for each tensor, whose `buffer` is a `pyopencl.Buffer`.
 
     `device`, or else the variable VALFW_OPENCL_DEVICE, is a part of a device's or a platform's
     name. With neither, it takes the first GPU that works, or else the first device that does.

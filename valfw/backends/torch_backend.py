@@ -84,7 +84,11 @@ class _DeviceRegion:
 
 
 class TorchBackend(Backend):
-    """Each tensor is a view of its whole guarded allocation, which lies on `device`."""
+    """A backend whose kernels get torch tensors, such as those of Triton or of an extension.
+
+    Each tensor is a view of its whole guarded allocation, which lies on `device`: by default that
+    of VALFW_TORCH_DEVICE, or else a GPU, or else the CPU.
+    """
 
     # torch has no negative strides.
     memory_forms = tuple(form for form in MEMORY_FORMS if form != "reversed")

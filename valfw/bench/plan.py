@@ -6,15 +6,13 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-import yaml
 from msgspec import structs
 
 from valfw.bench.sizes import bench_rows
-from valfw.errors import UsageError
 from valfw.generation.suite import Tests
 from valfw.model.binding import Binding
-from valfw.model.case import Row
 from valfw.model.catalog import Catalog
+from valfw.planning.given_row import parse_row
 from valfw.planning.plan import Oracle, Plan, Planned
 from valfw.planning.selection import WHOLE
 from valfw.settings import SPECIAL_MODES, Settings
@@ -28,7 +26,7 @@ class BenchPlan(Plan):
     ) -> None:
         """The `rows`, in YAML, take the place of all others. Raises UsageError."""
         super().__init__(settings, catalog, oracle)
-        self._rows = [*map(_read_row, rows)]
+        self._rows = [*map(parse_row, rows)]
 
     def generated(self, operator: str, nightly: bool = True) -> Tests:
         """A few sizes, in place of the thousands of small rows that look for faults."""
@@ -71,13 +69,3 @@ class BenchPlan(Plan):
 
 def _can_be_timed(test: Test) -> bool:
     return test.fixture.name == "run" and test.keys.mode not in ("disabled", *SPECIAL_MODES)
-
-
-def _read_row(text: str) -> Row:
-    try:
-        row = yaml.safe_load(text)
-    except yaml.YAMLError:
-        row = None
-    if not isinstance(row, dict) or not all(isinstance(column, str) for column in row):
-        raise UsageError(f"a row is like '{{shape: [64, 4096], dtype: f16}}', not {text!r:.80}")
-    return row

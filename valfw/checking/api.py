@@ -44,7 +44,11 @@ def check(
     """Check a kernel against a reference: on the examples, and then on cases made from them.
 
     `reference` is a NumPy or PyTorch function, an `nn.Module`, or an operator's name. `options`
-    are those of operators and of kernels. Raises a subclass of AssertionError if a case fails.
+    are those of operators and of kernels, and `attributes` are keywords for both functions. `grad`
+    checks gradients too. `vary` chooses among "fill", "memory" and "shape". `isolate` runs the
+    kernel in a worker process, which may crash.
+
+    Returns the counts `passed` and `refused`. Raises a subclass of AssertionError if a case fails.
     """
     __tracebackhide__ = True
     try:
@@ -78,7 +82,8 @@ def assert_close(
 ) -> None:
     """Check a result against what the reference gives for these inputs, with no typed tolerance.
 
-    With `grad`, its gradients are checked too. Raises a subclass of AssertionError.
+    Give the reference itself, not its result: the allowed error is derived from its steps.
+    With `grad`, the gradients are checked too. Raises a subclass of AssertionError.
     """
     __tracebackhide__ = True
     try:

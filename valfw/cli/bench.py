@@ -3,12 +3,12 @@
 import sys
 import time
 from contextlib import suppress
-from functools import partial
 
 import click
 
 from valfw.bench.campaign import Campaign, Rerun
 from valfw.bench.plan import BenchPlan
+from valfw.cli.ending import investigate
 from valfw.cli.project import options, project_settings
 from valfw.engine.interrupts import stopping_as_on_ctrl_c
 from valfw.engine.session import Session
@@ -19,11 +19,9 @@ from valfw.plugin.options import NO_SHRINK
 from valfw.report import verdict
 from valfw.report.formatting import count
 from valfw.report.tally import Tally, counts_text, remarks
-from valfw.report.terminal import failure_text, failure_title
+from valfw.report.terminal import failure_lines, wrapped
 from valfw.report.timings import timing_lines
 from valfw.timing.series import Rule
-
-_GROUPS_SHOWN = 30
 
 
 @click.command()
@@ -84,11 +82,8 @@ def bench(
             mistakes.append(mistake)
         _progress("")
     report = campaign.conclude(complete, narrowed=bool(words), errors=[*map(str, mistakes)])
-    if session.groups and complete and not no_shrink:
-        session.save()
-        click.echo("valfw: confirming and shrinking failures (Ctrl-C skips this)")
-        with suppress(KeyboardInterrupt):
-            session.investigate(partial(Supervisor, settings.without_saving()), plan.catalog, rerun)
+    if complete and not no_shrink:
+        investigate(session, settings, plan.catalog, rerun)
     _show(session, time.monotonic() - start)
     session.save(final=True)
     if mistakes:
@@ -102,13 +97,10 @@ def _progress(text: str) -> None:
 
 
 def _show(session: Session, seconds: float) -> None:
-    report, groups = session.report, session.groups
-    for group in groups[:_GROUPS_SHOWN]:
-        click.echo(f"\n{failure_title(group)}\n{failure_text(group)}")
-    tally, notes = Tally(report), list(session.notes)
-    if hidden := len(groups[_GROUPS_SHOWN:]):
-        notes.append(f"{hidden} more groups of failures are in the JSON report")
+    report, notes = session.report, list(session.notes)
+    tally = Tally(report)
     if not any(record.time for record in report.cases):
         notes.append("nothing was timed")
     total = f"{counts_text(tally.total, 'no cases')} in {seconds:.1f} s"
-    click.echo("\n".join(["", *timing_lines(report), *remarks(report, tally), *notes, total]))
+    sentences = wrapped([*remarks(report, tally, brief=True), *notes, total])
+    click.echo("\n".join(["", *failure_lines(session.groups), *timing_lines(report), *sentences]))

@@ -3,10 +3,10 @@
 import math
 import time
 from contextlib import suppress
-from functools import partial
 
 import click
 
+from valfw.cli.ending import investigate
 from valfw.cli.project import options, project_settings
 from valfw.engine.interrupts import stopping_as_on_ctrl_c
 from valfw.engine.session import Session
@@ -19,10 +19,9 @@ from valfw.plugin.options import NO_SHRINK
 from valfw.report import verdict
 from valfw.report.formatting import clip, count, row_text
 from valfw.report.model import Record
-from valfw.report.terminal import failure_text, failure_title, summary_lines
+from valfw.report.terminal import failure_lines, summary_lines
 
 _SECONDS = 60.0
-_GROUPS_SHOWN = 30
 
 
 @click.command()
@@ -70,12 +69,8 @@ def fuzz(
             complete = True
         took = time.monotonic() - start
     report = campaign.conclude(complete)
-    if session.groups and complete and not no_shrink:
-        session.save()
-        click.echo("valfw: confirming and shrinking failures (Ctrl-C skips this)")
-        with suppress(KeyboardInterrupt):
-            fresh = partial(Supervisor, settings.without_saving())
-            session.investigate(fresh, plan.catalog, campaign.rerun)
+    if complete and not no_shrink:
+        investigate(session, settings, plan.catalog, campaign.rerun)
     _show(session, campaign.notes(), took)
     session.save(final=True)
     return verdict.exit_code(report) if complete else verdict.UNJUDGED
@@ -87,12 +82,10 @@ def _announce(record: Record) -> None:
 
 
 def _show(session: Session, notes: list[str], seconds: float) -> None:
-    report, groups = session.report, session.groups
-    for group in groups[:_GROUPS_SHOWN]:
-        click.echo(f"\n{failure_title(group)}\n{failure_text(group)}")
-    if hidden := len(groups[_GROUPS_SHOWN:]):
-        notes = [*notes, f"{hidden} more groups of failures are in the JSON report"]
+    report = session.report
     if all(record.status == "skipped" for record in report.cases):
         notes = [*notes, "nothing ran, so nothing is validated"]
     total = f"{count(len(report.cases), 'case')} in {seconds:.1f} s, seed {report.seed}"
-    click.echo("\n".join(["", *summary_lines(report), *notes, total]))
+    click.echo(
+        "\n".join(["", *failure_lines(session.groups), *summary_lines(report), *notes, total])
+    )

@@ -1,5 +1,6 @@
 """`valfw lint`: every mistake in every file, without running a kernel."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
@@ -10,9 +11,12 @@ from pathlib import Path
 
 import click
 
-from valfw.cli.project import options, planning, project_settings, without_kernels
+from valfw.cli.project import options, project_settings, without_kernels
 from valfw.datasets.library import SUFFIXES, Library
-from valfw.errors import SpecError
+from valfw.engine.executor import Executor
+from valfw.engine.supervisor import Supervisor
+from valfw.errors import BadRow, SpecError
+from valfw.model.case import Case
 from valfw.planning.coverage import unknown_backends
 from valfw.planning.expand import expand, require_rows
 from valfw.planning.plan import Plan
@@ -23,6 +27,8 @@ from valfw.syntax.document import load
 
 # Of each test or dataset, this many rows are tried against the operator's rules or evaluated.
 _ROWS_TRIED = 2000
+# A larger row is tried against the rules alone, without drawing data or running the reference.
+_MOST_ELEMENTS = 1 << 20
 
 
 @click.command()
@@ -43,7 +49,8 @@ def lint(files: tuple[str, ...], **given: tuple[str, ...]) -> int:
 
     errors: list[SpecError] = []
     attempt = partial(_noting, errors)
-    with planning(replace(settings, known=())) as plan:
+    with Supervisor(settings) as supervisor:
+        plan = Plan(replace(settings, known=()), supervisor.catalog(), supervisor)
         suites = plan.select(rest).wanted if rest or not files else {}
         tests = []
         for path in suites:
@@ -51,8 +58,9 @@ def lint(files: tuple[str, ...], **given: tuple[str, ...]) -> int:
             tests += reader.read(path)
             errors += reader.errors
         for test in tests:
-            with attempt():
-                _check_rows(plan, test)
+            if not (test.generated and test.signature.builtin):
+                with attempt():
+                    _check_rows(plan, supervisor, test)
         errors += unknown_backends(tests, plan.catalog)
         for path in known:
             with attempt():
@@ -85,12 +93,20 @@ def _noting(errors: list[SpecError]) -> Iterator[None]:
         errors.append(error)
 
 
-def _check_rows(plan: Plan, test: Test) -> None:
-    require_rows(test, plan.settings.seed)
-    listed = expand(test, plan.settings.seed, partial(plan.infer, test))
-    if test.fixture.hook is None:  # the other fixtures are there to try doubtful rows
-        for _, row, _ in listed[:_ROWS_TRIED]:
-            plan.infer(test, row)
+def _check_rows(plan: Plan, executor: Executor, test: Test) -> None:
+    seed, fixture = plan.settings.seed, test.fixture
+    require_rows(test, seed)
+    for name, row, _ in expand(test, seed, partial(plan.infer, test))[:_ROWS_TRIED]:
+        if fixture.hook is None:  # the other fixtures are there to try doubtful rows
+            shapes = plan.infer(test, row).shapes
+            if sum(map(math.prod, shapes.values())) > _MOST_ELEMENTS:
+                continue
+        # On `contract` a case runs without a kernel, which a user's own fixture would need.
+        tried = fixture.name if fixture.hook else "run"
+        try:
+            executor.run(Case(name, test.signature.name, "contract", tried, row, seed=seed))
+        except BadRow as error:
+            raise SpecError(test.location, f"the row {name} cannot run: {error}") from None
 
 
 def _check_datasets(

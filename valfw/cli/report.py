@@ -8,14 +8,13 @@ import click
 
 from valfw.errors import UsageError
 from valfw.report.changes import change_lines, compare
-from valfw.report.formatting import count
-from valfw.report.groups import Group, group_failures
+from valfw.report.groups import group_failures
 from valfw.report.markdown import render_markdown
 from valfw.report.merge import merge
 from valfw.report.regressions import USUAL_SIZE
 from valfw.report.store import read_report, write_report, write_text
 from valfw.report.tally import Tally, counts_text, stale_entries, stale_text
-from valfw.report.terminal import failure_text, failure_title, summary_lines
+from valfw.report.terminal import failure_lines, summary_lines
 from valfw.report.timings import timing_lines
 from valfw.report.verdict import exit_code, exit_code_if_timed
 
@@ -31,6 +30,7 @@ _MOST_GROUPS = 10
 @click.option("--baseline", type=_FILE, help="Show what has changed since this earlier report.")
 @click.option("--fail-slower", metavar="N%", help="Fail if a case is so much slower than there.")
 @click.option("--partial", is_flag=True, help="Merge reports that are not one whole run.")
+@click.option("-v", "--verbose", is_flag=True, help="Show the table of operators by backends.")
 def report(
     files: tuple[Path, ...],
     html: Path | None,
@@ -39,6 +39,7 @@ def report(
     baseline: Path | None,
     fail_slower: str | None,
     partial: bool,
+    verbose: bool,
 ) -> int:
     """Merge and show JSON reports.
 
@@ -66,7 +67,11 @@ def report(
 
     stale = stale_entries(merged)
     total = Tally(merged).total
-    lines = [*_failure_lines(groups), *summary_lines(merged), *map(stale_text, stale)]
+    lines = [
+        *failure_lines(groups, _MOST_GROUPS),
+        *summary_lines(merged, verbose),
+        *map(stale_text, stale),
+    ]
     lines += timing_lines(merged)
     lines += change_lines(changes) if changes else []
     if changes and fail_slower and not changes.timings:
@@ -89,10 +94,3 @@ def _refuse_overwriting(reports: list[Path | None], outputs: dict[str, Path | No
             if os.path.realpath(path) in taken:
                 raise UsageError(f"{option} would overwrite {path}, which this command also uses")
             taken.add(os.path.realpath(path))
-
-
-def _failure_lines(groups: list[Group]) -> list[str]:
-    lines = [f"{failure_title(group)}\n{failure_text(group)}\n" for group in groups[:_MOST_GROUPS]]
-    if rest := groups[_MOST_GROUPS:]:
-        lines.append(f"and {count(len(rest), 'more group')} of failures: see --html\n")
-    return lines

@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from valfw.engine.executor import Executor, Upcoming
 from valfw.engine.investigate import Replay
 from valfw.engine.repro import Repro
 from valfw.errors import BadRow, SpecError, ValfwError
 from valfw.model.binding import Binding
-from valfw.model.case import Case, Outcome, jsonable, printable
+from valfw.model.case import Case, Outcome, Row, jsonable, printable
 from valfw.model.catalog import Catalog
-from valfw.model.failure import Failure, Remark, WrongElements
+from valfw.model.failure import Circumstance, Failure, Remark, WrongElements
 from valfw.names import ERROR
 from valfw.report.groups import group_key
 from valfw.report.messages import message
 from valfw.report.model import Record
-from valfw.report.timings import WHILE_TIMED
 from valfw.suites.known import Entry
 
 
@@ -34,6 +35,7 @@ class Recorder:
         self._executor, self._catalog, self._repro = executor, catalog, repro
         self._groups: set[tuple[str, ...]] = set()
         self._binding: Binding | None = None
+        self._defaults: Row = {}
 
     def run(self, case: Case, known: Sequence[Entry] = (), upcoming: Upcoming = tuple) -> Result:
         try:
@@ -60,6 +62,9 @@ class Recorder:
 
     def record(self, case: Case, outcome: Outcome, known: Sequence[Entry] = ()) -> Record:
         failure, bound = outcome.failure, outcome.bound
+        if failure and case.timed and failure.check != ERROR:  # it has passed when not timed
+            cause = f"{failure.cause} timed".lstrip()
+            failure = replace(failure, circumstance=Circumstance("timed"), cause=cause)
         record = Record(
             printable(case.id),
             case.operator,
@@ -86,9 +91,6 @@ class Recorder:
             if failure.check != ERROR:
                 record.severity = failure.severity
                 record.declaration = jsonable(failure.declaration)
-            if case.timed and failure.check != ERROR:
-                record.message += f"\n  {WHILE_TIMED}"
-                record.cause = f"{record.cause} timed".lstrip()
             if isinstance(failure.detail, WrongElements):
                 record.error_map = failure.detail.error_map
             if expected := next((e for e in known if e.expects(failure.check)), None):
@@ -104,5 +106,6 @@ class Recorder:
         # The backends of a row follow each other.
         if not binding or binding.row is not case.row or binding.signature is not signature:
             binding = self._binding = Binding(signature, case.row)
+            self._defaults = jsonable(binding.defaults)
         record.empty, record.dimensions = binding.empty, binding.shown_dimensions
-        record.defaults = jsonable(binding.defaults)
+        record.defaults = self._defaults

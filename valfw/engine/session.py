@@ -18,6 +18,7 @@ from valfw.report.model import FORMAT, Record, Report, Scope, Shard
 from valfw.report.store import is_stream, write_report
 from valfw.settings import Settings
 
+INVESTIGATING = "valfw: confirming and shrinking failures (Ctrl-C skips this)"
 _MOST_IDS = 16
 
 

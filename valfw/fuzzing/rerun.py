@@ -3,14 +3,12 @@
 import shlex
 from collections.abc import Mapping, Sequence
 
-import yaml
-
 from valfw.engine.repro import Repro
-from valfw.errors import UsageError
 from valfw.fuzzing.targets import Target
 from valfw.model.case import Case, Row
 from valfw.model.catalog import Catalog
 from valfw.planning.expand import checked
+from valfw.planning.given_row import parse_row
 from valfw.planning.plan import Plan
 from valfw.report.formatting import flow
 from valfw.settings import Settings
@@ -49,12 +47,7 @@ class Rerun(Repro):
 
 def read_row(text: str, target: Target, plan: Plan) -> Row:
     """As a suite's table would have it. Raises UsageError and SpecError."""
-    try:
-        row = yaml.safe_load(text)
-    except yaml.YAMLError:
-        row = None
-    if not isinstance(row, dict) or not all(isinstance(column, str) for column in row):
-        raise UsageError(f"a row is like '{{shape: [2, 9], dtype: f16}}', not {text!r:.80}")
+    row = parse_row(text)
     path = plan.settings.start / "--row"
     reader = plan.reader(path)
     test = {"operator": target.signature.name, "tests": {"Row": {"dataset": {"table": [row]}}}}

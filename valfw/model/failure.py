@@ -210,7 +210,7 @@ Detail = (
 class Circumstance(Struct, frozen=True):
     """What set the failing call apart from those of the same case that passed."""
 
-    kind: Literal["side stream", "graph", "configuration", "huge"]
+    kind: Literal["side stream", "graph", "configuration", "huge", "timed"]
     # The configuration, or the place in a huge tensor.
     which: str = ""
 

@@ -23,7 +23,11 @@ _FUNCTIONS = ("infer", "unspecified", "bound", "check", "backward")
 
 
 def operator(name: str, **options: Unpack[OperatorOptions]) -> Callable[[F], F]:
-    """Make a function the reference of a new operator. docs/extending.md lists the options."""
+    """Make a NumPy or PyTorch function the reference of a new operator.
+
+    Options such as `shapes`, `dtypes`, `values` and `where` describe its valid inputs.
+    docs/extending.md lists them all.
+    """
     if not isinstance(name, str):
         raise RegistrationError('give the operator a name: @valfw.operator("name")')
 

@@ -255,7 +255,7 @@ def numbers(
     rounds_to: Amount | None = None,
     steers: bool = False,
 ) -> Values:
-    """Ordinary data, and how to fill it.
+    """How to fill an input with ordinary numbers, for an operator's `values`.
 
     Every value lies `within` a closed range. The default fill draws floats from `usual`. `span`
     is the share of the exponent range that fills reach, and `along` the axes that their rows lie

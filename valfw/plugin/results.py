@@ -11,7 +11,7 @@ from typing import Any, cast
 import pytest
 
 from valfw.datasets.library import SUFFIXES
-from valfw.engine.session import Session
+from valfw.engine.session import INVESTIGATING, Session
 from valfw.engine.supervisor import Supervisor
 from valfw.errors import ValfwError
 from valfw.names import ERROR
@@ -20,10 +20,16 @@ from valfw.plugin.read_settings import make_repro, remember_seed
 from valfw.report import verdict
 from valfw.report.model import Record
 from valfw.report.tally import stale_entries, stale_text
-from valfw.report.terminal import failure_text, failure_title, summary_lines, wrapped
+from valfw.report.terminal import (
+    GROUPS_SHOWN,
+    failure_text,
+    failure_title,
+    hidden_groups,
+    summary_lines,
+    wrapped,
+)
 from valfw.settings import Settings
 
-_GROUPS_SHOWN = 30
 # Those of a run that came to its end.
 _ENDINGS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
@@ -136,8 +142,7 @@ class Results:
         if self._config.getoption("usepdb", False):
             return
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
-            notice = "valfw: confirming and shrinking failures (Ctrl-C skips this)"
-            terminal.write(f"\n{notice}", flush=True)
+            terminal.write(f"\n{INVESTIGATING}", flush=True)
         fresh = partial(Supervisor, self._settings.without_saving())
         with suppress(KeyboardInterrupt):
             try:
@@ -174,7 +179,7 @@ class Results:
         """After the project's other tests. The groups have the gravest first."""
         shown = [report for report in failed if not hasattr(report, "valfw")]
         by_id = {report.nodeid: report for report in failed if hasattr(report, "valfw")}
-        for group in self._session.groups[:_GROUPS_SHOWN]:
+        for group in self._session.groups[:GROUPS_SHOWN]:
             if group.first.id in by_id:
                 report = copy.copy(by_id[group.first.id])
                 report.longrepr = _said_once(failure_text(group))
@@ -185,8 +190,7 @@ class Results:
 
     def _write_summary(self, terminal: Any) -> None:
         terminal.section(f"valfw, seed {self._settings.seed}")
-        if hidden := len(self._session.groups[_GROUPS_SHOWN:]):
-            self._notes.append(f"{hidden} more groups of failures are in the JSON report")
+        self._notes += hidden_groups(self._session.groups)
         verbose = self._config.get_verbosity() > 0
         for line in [*summary_lines(self._session.report, verbose), *wrapped(self._notes)]:
             terminal.write_line(line)

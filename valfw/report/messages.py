@@ -56,6 +56,7 @@ _CIRCUMSTANCES = {
     "graph": "only when it is captured in a CUDA graph, and replayed on new values",
     "configuration": "only in the configuration {}",
     "huge": "{}",
+    "timed": "only while it was being timed, in calls that follow each other closely",
 }
 _DOING = {
     "idle": "between cases",

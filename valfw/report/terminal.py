@@ -12,6 +12,7 @@ from valfw.report.tally import Tally, counts_text, remarks
 
 _HEAD_LINES, _TAIL_LINES, _WIDTH = 24, 6, 400
 _MOST_COLUMNS = 6
+GROUPS_SHOWN = 30
 _MOST_DECLARATIONS = 4
 REPRODUCES = {
     "after": "passes alone in a fresh process: it fails only after earlier calls",
@@ -56,6 +57,17 @@ def failure_text(group: Group, in_suite: bool = True) -> str:
     # What a crash printed is shown whole, since it may be a sanitizer's report.
     message = first.message if first.check == "crash" else capped(first.message)
     return "\n  ".join([f"{first.check or 'failed'}: {message}", *lines])
+
+
+def failure_lines(groups: list[Group], most: int = GROUPS_SHOWN) -> list[str]:
+    """Each under its title, and with an empty line after it."""
+    lines = [f"{failure_title(group)}\n{failure_text(group)}\n" for group in groups[:most]]
+    return lines + hidden_groups(groups, most)
+
+
+def hidden_groups(groups: list[Group], most: int = GROUPS_SHOWN) -> list[str]:
+    rest = count(len(groups) - most, "more group")
+    return [f"and {rest} of failures, in the JSON and HTML reports"] if groups[most:] else []
 
 
 def capped(message: str) -> str:

@@ -11,7 +11,6 @@ from valfw.report.model import Record, Report
 from valfw.timing.series import ratio
 
 # For the message of a failure.
-WHILE_TIMED = "when   only while it was being timed, in calls that follow each other closely"
 HEADER = ["backend", "median", "95% interval", "bytes/s", "time ratio"]
 _WIDTH = 80
 

@@ -13,7 +13,10 @@ from valfw.tensors.quant import Quant
 
 
 class TensorInfo:
-    """What `validate`, `infer` and the first stage of a two-stage kernel get for each tensor."""
+    """A tensor's `shape`, `dtype` and `quant`, without its memory.
+
+    `validate`, `infer` and the first stage of a two-stage kernel get one for each tensor.
+    """
 
     __slots__ = (
         *("dtype", "dtype_name", "padding", "quant"),

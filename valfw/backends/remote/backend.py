@@ -39,8 +39,9 @@ _PAUSE = 4
 
 
 class RemoteBackend(Backend):
-    """Its kernels, and their options, are those that the runner behind `command` registers.
+    """A backend for C and C++ kernels in another program, on this machine or on a board.
 
+    Its kernels, and their options, are those that the runner behind `command` registers.
     The command runs in the folder of the calling file. `patience` is for how many seconds the
     runner may be silent when it starts, or beyond the time limit of a call.
     """

@@ -7,9 +7,9 @@ from valfw.bounds.numpy.tracked import Tracked
 
 
 def maybe_rounded(x: Any, *, rescaled: bool = False) -> Any:
-    """x, which a kernel may round to its tensors' 16-bit float dtype, even if it is strict.
+    """Mark a value in a NumPy reference that even a strict kernel may round to 16 bits.
 
-    It changes no result, only the error that is allowed. Without such tensors it does nothing.
+    It changes no result, only the error that is allowed. It needs f16 or bf16 tensors.
     With `rescaled`, a kernel may round a multiple of x instead, and divide the factor out later.
     """
     if not isinstance(x, Tracked):
