@@ -86,6 +86,5 @@ def _show(session: Session, notes: list[str], seconds: float) -> None:
     if all(record.status == "skipped" for record in report.cases):
         notes = [*notes, "nothing ran, so nothing is validated"]
     total = f"{count(len(report.cases), 'case')} in {seconds:.1f} s, seed {report.seed}"
-    click.echo(
-        "\n".join(["", *failure_lines(session.groups), *summary_lines(report), *notes, total])
-    )
+    lines = [*failure_lines(session.groups), *summary_lines(report), *notes, total]
+    click.echo("\n".join(["", *lines]))
