@@ -23,6 +23,16 @@ def test_parameters_of_other_names_and_in_another_order_are_shared(layers):
     assert layers.forward(body, init).status == "passed"
 
 
+def test_tensors_that_start_alike_are_paired_in_order_whatever_their_numbers(problem):
+    norms = "self.norms = nn.Sequential(nn.LayerNorm(columns), nn.LayerNorm(columns))"
+    init = f"self.gamma1, self.gamma2, self.beta1, self.beta2 = {ONES}, {ONES}, {ZEROS}, {ZEROS}"
+    body = """
+        x = F.layer_norm(x, [columns], self.gamma1, self.beta1)
+        return F.layer_norm(x, [columns], self.gamma2, self.beta2)
+    """
+    assert problem("self.norms(x)", init=norms).forward(body, init).status == "passed"
+
+
 def test_a_solution_may_keep_a_transposed_copy_and_cache_on_its_first_call(layers):
     init = """
         linear, self.norm = nn.Linear(columns, columns), nn.LayerNorm(columns)

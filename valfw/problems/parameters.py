@@ -67,7 +67,7 @@ def share(shared: Sequence[Shared], model: nn.Module) -> dict[str, str]:
     return names
 
 
-def _likeness(theirs: Shared, name: str, tensor: Tensor) -> tuple[float, ...] | None:
+def _likeness(theirs: Shared, name: str, tensor: Tensor) -> tuple[int, ...] | None:
     """The strongest evidence comes first. None if they cannot be the same tensor."""
     initial = to_torch(theirs.initial)
     if initial.is_floating_point() != tensor.is_floating_point():
@@ -82,7 +82,7 @@ def _likeness(theirs: Shared, name: str, tensor: Tensor) -> tuple[float, ...] | 
     if not (has_drawn or same_role or (same_kind and (starts_alike or theirs.is_parameter))):
         return None
     same_name = f".{name}".endswith(f".{theirs.name}")
-    overlap = len({*words} & {*own_words}) / max(1, len({*words, *own_words}))
+    overlap = len(set(words) & set(own_words))
     return has_drawn, starts_alike, same_name, same_kind, overlap
 
 
@@ -97,4 +97,5 @@ def _has_drawn(theirs: Shared, tensor: Tensor) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    return [_SYNONYMS.get(word, word) for word in re.findall(r"[a-z]+|\d+", name.lower())]
+    """Without numbers, which may count from 0 or from 1. The order of tensors says more."""
+    return [_SYNONYMS.get(word, word) for word in re.findall(r"[a-z]+", name.lower())]
