@@ -101,6 +101,13 @@
   reason: >
     In 16 bits its error is absolute: erf(1e-20) in bf16 is 0, not 1.1e-20.
 
+- operator: gelu.grad
+  where: dtype == "f32"
+  check: values
+  reason: >
+    Near 0 its erf has an absolute error: the slope at -0.09198015 is 0.42681676, not 0.42681703,
+    which is 9 ULP off.
+
 - operator: sigmoid.grad
   where: dtype == "f16"
   check: values
