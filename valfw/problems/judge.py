@@ -15,7 +15,7 @@ from msgspec import structs
 from valfw.backends.kernel import Options, declare
 from valfw.engine.forks import ForkServer
 from valfw.errors import Failed, SpecError, UsageError, ValfwError, is_library, text_of
-from valfw.fixtures.run import _Run
+from valfw.fixtures.run import Run
 from valfw.harness.comparator import Comparator
 from valfw.harness.context import CaseContext
 from valfw.harness.harness import FIRST, Harness, checked_results
@@ -43,18 +43,6 @@ from valfw.worker.watch import CaseWatch, patience
 _LOAD_FACTOR, _LOAD_SECONDS = 4, 60.0
 # Of a message and of what a solution printed, so many characters are kept from each end.
 _KEPT = 4000
-
-
-class _TrialRun(_Run):
-    """The `run` fixture on a trial's own data. Its usual cache would drop large ones."""
-
-    def __init__(self, context: CaseContext, trial: Trial) -> None:
-        assert context.kernel
-        self._context, self._kernel = context, context.kernel
-        self._description, self._data = trial.description, trial.data
-        outputs = self._outputs(trial.data.first)
-        self._harness = Harness(context, trial.description, outputs)
-        self._comparator = Comparator(context, trial.description, outputs)
 
 
 class Judge:
@@ -111,7 +99,8 @@ class Judge:
             for trial in problem.trials:
                 verdict.case = trial.name
                 try:
-                    outcomes.append(_TrialRun(self._context(solution, trial), trial).outcome())
+                    context = self._context(solution, trial)
+                    outcomes.append(Run(context, trial.description, trial.data).outcome())
                 except Failed as error:
                     if error.failure.check == "values" and trial is problem.trials[0]:
                         self._blame_parameters(solution, names, error, verdict)
