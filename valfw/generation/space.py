@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import product
+from typing import TypeVar
 
 from valfw.errors import BadRow
 from valfw.generation.choices import choices
@@ -28,6 +30,9 @@ _LINES = 1500
 _SAFE_LENGTH = 128
 _SMALL = 4000
 _REPAIRS = 8
+_KEPT = 4096
+
+T = TypeVar("T")
 
 
 class Space:
@@ -44,11 +49,14 @@ class Space:
         self.refusal = ""
         self._efforts: dict[str, Effort | None] = {}
         self._latest = Binding(signature, {})
+        # Searches for different sizes pass through the same rows.
+        self._bindings: dict[str, Binding] = {}
+        self._sized: dict[str, Row | None] = {}
 
     def bind(self, row: Row) -> Binding:
         """Several questions are asked of each row in turn."""
         if self._latest.row is not row:
-            self._latest = Binding(self.signature, row)
+            self._latest = _kept(self._bindings, repr(row), partial(Binding, self.signature, row))
         return self._latest
 
     def elements(self, row: Row) -> int:
@@ -72,6 +80,10 @@ class Space:
         self, row: Row, wanted: Mapping[Axis, int], fixed: Collection[str] = ()
     ) -> Row | None:
         """A valid row with these lengths, or with the next that the rules allow."""
+        key = repr((row, wanted, fixed, self._most_lines))
+        return _kept(self._sized, key, partial(self._search, row, wanted, fixed))
+
+    def _search(self, row: Row, wanted: Mapping[Axis, int], fixed: Collection[str]) -> Row | None:
         asked = math.prod(wanted.values())
         # Beside one long axis the next may be 2; beside several, the others are as short as can be.
         budget = max(_ELEMENTS, int(asked * (2.5 if len(wanted) == 1 else 1.5)))
@@ -183,10 +195,19 @@ class Space:
     def affordable(self, row: Row) -> bool:
         """Whether the reference takes the row, and quickly. It may need the square of a length."""
         # The rules of a built-in operator say all that its reference refuses.
-        if not self._measure or (self.signature.builtin and self.elements(row) < _SMALL):
+        if not self._measure or (self.signature.builtin and self._is_plainly_cheap(row)):
             return True
         effort = self.effort(row)
         return effort is not None and self._within(effort, row, 1)
+
+    def _is_plainly_cheap(self, row: Row) -> bool:
+        """It is small, or its outputs are no larger than its inputs."""
+        binding, elements = self.bind(row), self.elements(row)
+        if elements < _SMALL:
+            return True
+        shapes = map(binding.output_shape, binding.outputs)
+        sizes = [math.inf if shape is None else math.prod(shape) for shape in shapes]
+        return sum(sizes) <= elements
 
     def allow_for(self, ordinary: Row) -> None:
         """A reference of loops is slow at any size, so other rows may take twice this one."""
@@ -235,6 +256,14 @@ class Space:
             if (found := self.repaired(resized(self.bind(row), changes), changes)) is not None:
                 return found
         return None
+
+
+def _kept(memo: dict[str, T], key: str, make: Callable[[], T]) -> T:
+    if key not in memo:
+        if len(memo) == _KEPT:  # fuzzing goes on for hours
+            memo.clear()
+        memo[key] = make()
+    return memo[key]
 
 
 def without(row: Row, optional: str) -> Row:

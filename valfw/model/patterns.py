@@ -12,6 +12,7 @@ from valfw.syntax.expressions import Expression
 Shape = tuple[int, ...]
 ELLIPSIS = "..."
 
+_LONGEST = 1 << 40
 _VARIADIC = re.compile(r"\.\.\.|\*[A-Za-z_]\w*")
 
 
@@ -52,7 +53,7 @@ class Pattern:
             return None
         parts, start = [], 0
         for term in self.terms:
-            stop = start + (spare + 1 if term.variadic else 1)
+            stop = start + (spare + 1 if term is self.run else 1)
             parts.append((term, shape[start:stop]))
             start = stop
         return parts
@@ -145,7 +146,10 @@ class Sizes:
         def value(size: int) -> int:
             return self._evaluate(term, self.values | {name: size})
 
-        return bisect.bisect_left(range(1 << 40), length, key=value)
+        most = 1
+        while most < _LONGEST and value(most) < length:  # most sizes are small
+            most *= 16
+        return bisect.bisect_left(range(most), length, key=value)
 
     def _evaluate(self, term: Term, values: Mapping[str, Any]) -> int:
         assert term.expression

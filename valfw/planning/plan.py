@@ -173,7 +173,8 @@ class Plan:
         entries = {b: [e for e in self.entries if e.covers(operator, b)] for b in kernels}
         listed = expand(test, seed, infer)
         if self._is_self_test and test.generated and path.parent in (BUILTIN_SUITES, GENERATED):
-            listed, self.thinned = self_test.thinned(listed, f"{seed} {test_id}"), True
+            listed = self_test.thinned(listed, test.signature, f"{seed} {test_id}")
+            self.thinned = True
         self.digest.update(ascii([test_id, *kernels, *(row.id for row in listed)]).encode())
         timeout = test.keys.timeout or self.settings.timeout
         mode: Any = test.keys.mode if test.keys.mode in SPECIAL_MODES else ""

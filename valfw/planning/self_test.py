@@ -4,14 +4,20 @@ Every row on every one of them would take a quarter of an hour. A user's backend
 rows, and so do these in nightly, or when a suite is named.
 """
 
+import math
 import random
 
+from valfw.model.binding import Binding
+from valfw.model.case import Row
 from valfw.model.catalog import Catalog
+from valfw.model.signature import Signature
 from valfw.planning.expand import Listed
 from valfw.settings import DEFAULT_BACKENDS, Settings
 
-ROWS_A_TEST = 4
-NOTE = f"built-in backends ran {ROWS_A_TEST} rows of each generated test; name a suite for all"
+ROWS_A_TEST = 2
+NOTE = "built-in backends ran a sample of each generated test; name a suite for all"
+# A row with a tensor of so many elements costs as much as several others.
+_LARGE = 1 << 15
 
 
 def is_self_test(settings: Settings, catalog: Catalog) -> bool:
@@ -19,12 +25,16 @@ def is_self_test(settings: Settings, catalog: Catalog) -> bool:
     return own and settings.mode == "precommit"
 
 
-def thinned(listed: list[Listed], key: str) -> list[Listed]:
+def thinned(listed: list[Listed], signature: Signature, key: str) -> list[Listed]:
     """Their ids are among those of all rows, so a rerun finds them. Variations count as rows."""
     # Python promises the same sequence in every version for `random()` alone.
     draw = random.Random(key).random
-    is_varied = any(row.extras for row in listed)
-    count = ROWS_A_TEST // 2 if is_varied else ROWS_A_TEST
-    places = sorted(sorted(range(len(listed)), key=lambda _: draw())[:count])
-    chosen = (listed[place] for place in places)
+    places = sorted(range(len(listed)), key=lambda _: draw())[:ROWS_A_TEST]
+    if any(listed[place].extras or _is_large(listed[place].row, signature) for place in places):
+        places = places[:1]
+    chosen = (listed[place] for place in sorted(places))
     return [row._replace(extras=sorted(row.extras, key=lambda _: draw())[:1]) for row in chosen]
+
+
+def _is_large(row: Row, signature: Signature) -> bool:
+    return any(math.prod(shape) >= _LARGE for shape in Binding(signature, row).shapes.values())
