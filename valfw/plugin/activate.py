@@ -11,6 +11,7 @@ from valfw.datasets import api
 from valfw.engine.interrupts import stopping_as_on_ctrl_c
 from valfw.engine.session import Session
 from valfw.errors import ValfwError
+from valfw.plugin import transport
 from valfw.plugin.collection import Collection
 from valfw.plugin.messages import COLLECTED, Collected
 from valfw.plugin.progress import Progress
@@ -40,6 +41,7 @@ def activate(config: pytest.Config) -> None:
         raise pytest.UsageError(str(error)) from None
     api.configure(settings.datasets, settings.seed)
     config.pluginmanager.register(Collection(config, settings))
+    config.pluginmanager.register(transport.Sender() if is_xdist_worker else transport.Receiver())
     if threading.current_thread() is threading.main_thread():
         handlers = ExitStack()
         handlers.enter_context(stopping_as_on_ctrl_c())

@@ -10,7 +10,6 @@ from typing import Any, cast
 
 import pytest
 
-from valfw.datasets.library import SUFFIXES
 from valfw.engine.session import INVESTIGATING, Session
 from valfw.engine.supervisor import Supervisor
 from valfw.errors import ValfwError
@@ -29,6 +28,7 @@ from valfw.report.terminal import (
     wrapped,
 )
 from valfw.settings import Settings
+from valfw.suites.locate import is_in_suite
 
 # Those of a run that came to its end.
 _ENDINGS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
@@ -40,8 +40,8 @@ def runs_cases(config: pytest.Config) -> bool:
 
 def _is_lost_case(report: pytest.TestReport) -> bool:
     """For the test that a dead worker had, xdist makes up a report that is of no phase."""
-    in_suite = report.nodeid.partition("::")[0].lower().endswith(SUFFIXES)
-    return in_suite and report.failed and report.when not in ("setup", "call", "teardown")
+    is_of_no_phase = report.when not in ("setup", "call", "teardown")
+    return report.failed and is_of_no_phase and is_in_suite(report.nodeid)
 
 
 def _said_once(text: str) -> str:

@@ -1,6 +1,10 @@
-"""Under xdist, keeps the backends of a row on one worker, where they share its reference."""
+"""Under xdist, keeps together the cases that share work.
+
+The backends of a row share its reference, and the cases of a suite their compiled kernels.
+"""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import pytest
@@ -8,14 +12,26 @@ from xdist.scheduler import LoadScheduling
 
 _BACKEND = re.compile(r"\[.*?-(?=[^-]*:)")
 _MOST_AT_ONCE = 128
+# A suite stays whole while each worker has at least so many of its size left to do.
+_SUITES_LEFT = 3
 
 
 class RowScheduling(LoadScheduling):  # type: ignore[misc,unused-ignore]
     def _send_tests(self, node: Any, num: int) -> None:
         num = min(num, _MOST_AT_ONCE)  # large cases lie together, and must not all go to one
-        while 0 < num < len(self.pending) and self._row(num - 1) == self._row(num):
-            num += 1
-        super()._send_tests(node, num)
+        to_suite_end = self._extended(num, self._suite)
+        has_room = to_suite_end * _SUITES_LEFT * len(self.nodes) <= len(self.pending)
+        super()._send_tests(node, to_suite_end if has_room else self._extended(num, self._row))
+
+    def _extended(self, count: int, group: Callable[[int], str]) -> int:
+        """The first `count` pending cases, and the rest of the last one's group."""
+        while 0 < count < len(self.pending) and group(count - 1) == group(count):
+            count += 1
+        return count
+
+    def _suite(self, position: int) -> str:
+        assert self.collection
+        return self.collection[self.pending[position]].partition("::")[0]
 
     def _row(self, position: int) -> str:
         assert self.collection

@@ -86,3 +86,7 @@ def _yaml_files(folder: Path) -> list[Path]:
         # Editors leave files such as `.#exp.yaml` about.
         found += [Path(here, f) for f in files if f.lower().endswith(SUFFIXES) and f[0] != "."]
     return sorted(found)
+
+
+def is_in_suite(nodeid: str) -> bool:
+    return nodeid.partition("::")[0].lower().endswith(SUFFIXES)
