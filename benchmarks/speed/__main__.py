@@ -1,7 +1,6 @@
 """`python -m benchmarks.speed [compare|small|large|collect|growth|precommit|nightly ...]`."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -10,11 +9,10 @@ import timeit
 import tracemalloc
 from collections.abc import Iterable
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.speed.measure import Cost, pytest_cost
+from benchmarks.speed.measure import Cost, Run, in_turns, pytest_cost
 from valfw.compare.expected import Expected
 from valfw.compare.judge import judge
 from valfw.model.tolerance import Allowance
@@ -112,18 +110,18 @@ def precommit() -> None:
     subprocess.run(["tar", "-x"], cwd=release, input=archive.stdout, check=True)
     caches = {folder: tempfile.mkdtemp(dir=SCRATCH.name) for folder in (release, ROOT)}
 
-    def cost(folder: Path, *arguments: str) -> Cost:
+    def run(folder: Path, *arguments: str) -> Run:
         variables = dict.fromkeys(["XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], caches[folder])
-        with patch.dict(os.environ, variables, PYTHONPATH=str(folder)):
-            return pytest_cost(folder, "-m", "precommit", *arguments, repeats=1)
+        variables["PYTHONPATH"] = str(folder)
+        return Run(folder, "-m", "precommit", *arguments, variables=variables)
 
-    release_cold, cold = cost(release), cost(ROOT)
+    cold, release_cold = in_turns(run(ROOT), run(release))
     versus("precommit, cold", cold, release_cold, "the release")
-    release_warm, warm = cost(release), cost(ROOT)
+    warm, release_warm, parallel = in_turns(run(ROOT), run(release), run(ROOT, "-n", "2"))
     versus("precommit, warm", warm, release_warm, "the release")
     versus("precommit, cold", cold, warm, "warm")
-    versus("precommit, -n 2", cost(ROOT, "-n", "2"), warm, "one process")
-    one = cost(ROOT, "suites/softmax.yaml", "--valfw-backend=numpy")
+    versus("precommit, -n 2", parallel, warm, "one process")
+    [one] = in_turns(run(ROOT, "suites/softmax.yaml", "--valfw-backend=numpy"))
     print(f"precommit, softmax on numpy: {one}")
 
 
