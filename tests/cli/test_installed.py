@@ -53,4 +53,4 @@ def test_a_run_on_socket_workers_reports_what_a_local_one_does(project, socket_w
     )
     remote = project.report(f"{command} --dist=load {workers}")
     assert remote.failed
-    assert remote.report == local
+    assert remote.report == local | {"started": remote.report["started"]}

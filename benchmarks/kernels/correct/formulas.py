@@ -3,10 +3,10 @@
 from functools import partial
 
 import numpy as np
-from numba import guvectorize
 
 import valfw
 from benchmarks.kernels import plain
+from benchmarks.kernels.correct.gufunc import gufunc
 from benchmarks.kernels.correct.offer import offer
 from benchmarks.kernels.plain import mean, peak, wide
 
@@ -20,7 +20,7 @@ def rsqrt(x):
     return 1 / np.sqrt(x)
 
 
-@guvectorize(*TWO_RESULTS, cache=True)
+@gufunc(*TWO_RESULTS)
 def running_softmax(x, top, total):
     top[0], total[0] = -np.inf, 0
     for value in x:
@@ -31,7 +31,7 @@ def running_softmax(x, top, total):
             total[0] += np.exp(value - top[0])
 
 
-@guvectorize(*TWO_RESULTS, cache=True)
+@gufunc(*TWO_RESULTS)
 def welford(x, centre, squares):
     centre[0] = squares[0] = 0
     for i, value in enumerate(x):

@@ -3,16 +3,14 @@
 from functools import partial
 
 import numpy as np
-from numba import guvectorize
 
 import valfw
 from benchmarks.kernels import plain
+from benchmarks.kernels.correct.gufunc import gufunc
 from benchmarks.kernels.correct.offer import offer
 from benchmarks.kernels.plain import wide
 
-dot_product = partial(
-    guvectorize, ["f4[:], f4[:], f4[:]", "f8[:], f8[:], f8[:]"], "(k),(k)->()", cache=True
-)
+dot_product = partial(gufunc, ["f4[:], f4[:], f4[:]", "f8[:], f8[:], f8[:]"], "(k),(k)->()")
 
 
 @dot_product()
