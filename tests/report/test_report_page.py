@@ -54,8 +54,9 @@ def mixed_report():
         ["numba", "opencl"], ["f16", "f32"], range(3, 10)
     ):
         seconds = 10.0 ** (power - 9) if backend == "numba" else 1e-4
-        cases.append(timed(seconds, 10**power, backend=backend, params={"dtype": dtype}))
-    cases.append(timed(1e-6, 0, backend="numba"))
+        name = f"suites/exp.yaml::Timed[{len(cases)}]"
+        cases.append(timed(seconds, 10**power, id=name, backend=backend, params={"dtype": dtype}))
+    cases.append(timed(1e-6, 0, id="suites/exp.yaml::Timed[empty]", backend="numba"))
     cases.append(timed(1e-6, 8, id="t" + MARKUP, operator=MARKUP, backend=MARKUP))
     cases.append(record(id="r" + MARKUP, operator=MARKUP, used=0.1, params={MARKUP: MARKUP}))
     texts = dict.fromkeys(["id", "operator", "backend", "check", "message", "repro"], MARKUP)

@@ -81,6 +81,7 @@ def _isolate(stack, folder, worker):
     environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
     environment.pop("PYTHONUNBUFFERED", None)
     environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    environment["COLUMNS"] = "1000"  # so that no sentence is wrapped
     contexts = [
         chdir(folder),
         mock.patch.dict(os.environ, environment, clear=True),

@@ -234,11 +234,12 @@ def check_run(project, run, scenario, worker):
     assert done.code == true_exit_code(scenario, statuses), done.text
     for status in ("passed", "failed", "skipped", "xfailed"):
         assert done.counts[status] == counts[status], done.text
-    [row] = re.findall(r"^exp  .*", done.text, re.MULTILINE)
-    in_table = Counter()
-    for number, status in re.findall(r"(\d+) ([a-z]+)", row):
-        in_table[status] += int(number)
-    assert in_table == counts
+    # A line for each backend, or under -v a row of the table.
+    lines = re.findall(r"^exp(?: on \w+: \d|  ).*", done.text, re.MULTILINE)
+    in_summary = Counter()
+    for number, status in re.findall(r"(\d+) ([a-z]+)", " ".join(lines)):
+        in_summary[status] += int(number)
+    assert in_summary == counts
     assert {case_of(name): status for name, status in done.junit} == statuses
 
     # And so has what is made from the JSON report later.

@@ -30,12 +30,15 @@ class RowScheduling(LoadScheduling):  # type: ignore[misc,unused-ignore]
         return count
 
     def _suite(self, position: int) -> str:
-        assert self.collection
-        return self.collection[self.pending[position]].partition("::")[0]
+        return self._nodeid(position).partition("::")[0]
 
     def _row(self, position: int) -> str:
+        return _BACKEND.sub("[", self._nodeid(position), count=1)
+
+    def _nodeid(self, position: int) -> str:
         assert self.collection
-        return _BACKEND.sub("[", self.collection[self.pending[position]], count=1)
+        nodeid: str = self.collection[self.pending[position]]
+        return nodeid
 
 
 @pytest.hookimpl(optionalhook=True)
