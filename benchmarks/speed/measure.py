@@ -56,12 +56,13 @@ class Run:
             with contextlib.suppress(psutil.TimeoutExpired):
                 self._process.wait(0.1)
         self._for_each_process(psutil.Process.suspend)
+        exit_code = self._process.poll()  # only then does its processor time count as a child's
         self._seconds += time.perf_counter() - start
         self._processor_seconds += _children_seconds() - before
-        if self._process.poll():
+        if exit_code:
             self._log.seek(0)
             raise SubprocessError(self._log.read().decode()[-3000:])
-        return self._process.poll() is not None
+        return exit_code is not None
 
     def cost(self) -> Cost:
         mebibytes = sum(self._peaks.values()) / 1024

@@ -47,6 +47,8 @@ def test_a_verdict_needs_both_significance_and_size(now, verdict):
     ("median", "yardsticks", "verdict"),
     [
         (1.5, (1.0, 1.45), "undecided"),
+        (1.75, (1.42, 1.0), "undecided"),
+        (1.25, (1.03, 1.0), "slower"),
         (2.0, (1.0, 1.45), "slower"),
         (1.0, (1.45, 1.45), "undecided"),
         (1.0, (0.7, 0.7), "undecided"),

@@ -22,6 +22,9 @@ _ERRORS_IN_INTERVAL = NormalDist().inv_cdf(0.975)
 _BETWEEN_RUNS = 0.02
 # On the host it can be this much, so an alarm there needs more.
 _BETWEEN_RUNS_ON_HOST = 0.04
+# A kernel may feel a change of load more than a yardstick does, as when another virtual machine
+# starts on the same core. This share of the drift is a standard error for that.
+_OF_DRIFT = 1 / 3
 
 
 class TimeChange(NamedTuple):
@@ -94,11 +97,12 @@ class _Rise(NamedTuple):
     @classmethod
     def of(cls, then: Timing, now: Timing) -> "_Rise":
         # A kernel may follow any of the yardsticks, or none.
-        drifts = map(_ratio, now.yardsticks, then.yardsticks)
-        amount = math.log(now.median / then.median / max([1, *drifts]))
+        drift = math.log(max([1, *map(_ratio, now.yardsticks, then.yardsticks)]))
+        amount = math.log(now.median / then.median) - drift
         # Noise is lopsided, so only the ends of the intervals that face each other count.
         reaches = math.log(now.median / now.low), math.log(max(then.high / then.median, 1))
-        return cls(amount, math.hypot(*reaches) / _ERRORS_IN_INTERVAL)
+        of_rounds = math.hypot(*reaches) / _ERRORS_IN_INTERVAL
+        return cls(amount, math.hypot(of_rounds, _OF_DRIFT * drift))
 
     def least(self, errors: float, unseen: float) -> float:
         """So many standard errors lower. `unseen` is one for noise that the intervals lack."""
