@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -176,6 +177,30 @@ def test_results_do_not_depend_on_workers_and_a_random_seed_is_shared(project):
     assert drawn.cases == sorted(alone.cases, key=lambda case: case["id"])
     other = project.report("valfw run --backend kernels.py --no-shrink")
     assert other.failed[0]["message"] != alone.failed[0]["message"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the policy is Linux's")
+def test_xdists_controller_alone_runs_as_a_batch_task_and_only_until_the_end(project):
+    project.kernels(RIGHT)
+    project.write(
+        "conftest.py",
+        """
+        import atexit, os, pathlib
+
+        def note(when):
+            who = os.environ.get("PYTEST_XDIST_WORKER", "controller")
+            is_batch = os.sched_getscheduler(0) == os.SCHED_BATCH
+            pathlib.Path(f"{who} {when}").write_text(str(is_batch))
+
+        def pytest_runtest_logreport():
+            note("running")
+
+        atexit.register(note, "ended")
+        """,
+    )
+    assert project.shell("pytest --valfw-run --valfw-backend kernels.py -n 1").returncode == 0
+    notes = ["controller running", "controller ended", "gw0 running"]
+    assert [(project.path / name).read_text() for name in notes] == ["True", "False", "False"]
 
 
 def test_a_kernel_gets_the_part_of_a_variation_that_it_offers(project):

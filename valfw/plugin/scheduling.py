@@ -5,10 +5,13 @@ The backends of a row share its reference, and the cases of a suite their compil
 
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import pytest
 from xdist.scheduler import LoadScheduling
+
+from valfw.plugin.batch_policy import batch_policy
 
 _BACKEND = re.compile(r"\[.*?-(?=[^-]*:)")
 _MOST_AT_ONCE = 128
@@ -43,4 +46,7 @@ class RowScheduling(LoadScheduling):  # type: ignore[misc,unused-ignore]
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> RowScheduling:
+    policy = ExitStack()
+    policy.enter_context(batch_policy())
+    config.add_cleanup(policy.close)
     return RowScheduling(config, log)
