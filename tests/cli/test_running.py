@@ -192,7 +192,7 @@ def test_xdists_controller_alone_runs_as_a_batch_task_and_only_until_the_end(pro
             is_batch = os.sched_getscheduler(0) == os.SCHED_BATCH
             pathlib.Path(f"{who} {when}").write_text(str(is_batch))
 
-        def pytest_runtest_logreport():
+        def pytest_sessionfinish():
             note("running")
 
         atexit.register(note, "ended")
