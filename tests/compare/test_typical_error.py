@@ -93,6 +93,16 @@ def test_equal_terms_round_alike_so_only_the_worst_case_holds():
     assert rejection(1.02 * x.sum(-1), lambda x: x.sum(-1), x)
 
 
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_in_f64_the_replays_cannot_show_one_rounding(monkeypatch, kind):
+    monkeypatch.setattr(standard, "_HEAVY", 0)
+    rng = np.random.default_rng(0)
+    a, b = rng.uniform(-2, 2, (50000, 2)), rng.uniform(-2, 2, (2, 2))
+    unfused = (a[:, :, None] * b).sum(1)
+    valfw.assert_close(kind(unfused), lambda a, b: a @ b, kind(a), kind(b))
+    assert rejection(kind(unfused * (1 + 1e-13)), lambda a, b: a @ b, kind(a), kind(b))
+
+
 def test_a_sum_may_drift_unless_the_hardware_is_known_to_round_to_nearest(monkeypatch):
     x = normal(64, 4096).abs()
     drifted = x.sum(-1) * (1 - 5e-5)

@@ -146,7 +146,16 @@ class TypicalError:
             # An element that is clamped in every replay may, in the kernel, just not be.
             members = self._groups("element") / self._groups(scope)
             limit = limit + 2 * moments.mean["element"].max() / math.sqrt(members)
+        if self._errors.dtype == BY_NAME["f64"]:
+            limit = limit + self._unresolved(moments)
         return limit
+
+    def _unresolved(self, moments: Moments) -> Any:
+        """Replays are in f64 themselves, so a few of them may all round an f64 error away."""
+        right = self._errors.right
+        largest = self._arrays.where(right == right, abs(right), 0.0).max()
+        step = largest * format_of(self._errors.dtype).eps
+        return 2 * (moments.mean["element"].max() + step)
 
     def _bias(self) -> float:
         sampler = self._spread.sampler
