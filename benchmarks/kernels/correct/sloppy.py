@@ -43,8 +43,12 @@ def sloppy(name, direction) -> valfw.Backend:
         exact = function(*(np.asarray(t, float).astype(np.longdouble) for t in operands))
         return miss(exact, dtype, ALLOWED[function][{4: 0, 8: 1, 2: 2}[dtype.itemsize]])
 
-    for function in (np.exp, np.log, np.tanh, np.sqrt):
+    for function in (np.exp, np.log, np.sqrt):
         offer(backend, function.__name__)(lambda x, function=function: call(function, x))
+
+    @offer(backend, "tanh")
+    def tanh(x):
+        return np.clip(call(np.tanh, x), -1, 1)  # the contract has a range too
 
     @offer(backend, "pow")
     def pow(x, y, *, scale, shift):

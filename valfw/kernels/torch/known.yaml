@@ -147,6 +147,13 @@
     The mean and 1 / sqrt(variance) are saved in 16 bits: at [2048, 2048, 2050] in f16, the gradient
     [1, 0, 0] becomes [0.71, -0.35, -0.35], not [0.53, -0.53, 0].
 
+- operator: batch_norm.grad
+  where: shape[0] == 1 and grad_out.memory == "transposed"
+  check: values
+  reason: >
+    It misreads a gradient of one image with the channels innermost: [1, 2, 3, 4] of shape
+    (1, 2, 2, 1), with strides (1, 1, 2, 4), is passed on as [1, 3, 2, 4].
+
 - operator: [batch_norm, batch_norm.grad]
   where: shape[1] == 0
   check: exception
