@@ -154,6 +154,27 @@
     It misreads a gradient of one image with the channels innermost: [1, 2, 3, 4] of shape
     (1, 2, 2, 1), with strides (1, 1, 2, 4), is passed on as [1, 3, 2, 4].
 
+- operator: batch_norm.grad
+  where:
+    - layout == "NHWC"
+    - mean.memory in ["stepped", "broadcast"] or variance.memory in ["stepped", "broadcast"]
+  check: values
+  reason: >
+    With the channels last, it reads the statistics as if they were dense: the variances
+    [1, 100, 4, 100][::2] do not give the gradients [1, 0.5].
+
+- operator: batch_norm.grad
+  where: layout == "NHWC" and weight.memory in ["stepped", "broadcast"]
+  check: values
+  reason: With the channels last, it reads the weight as if it were dense.
+
+- operator: linear
+  where: dtype in ["f16", "bf16"] and x.memory not in ["contiguous", "offset"] and bias.present
+  check: values
+  reason: >
+    For a batch with strides, the product is rounded to 16 bits before the bias is added: x [1, 1],
+    weight [2048, 1] and bias -2048 in f16 give 0, not 1.
+
 - operator: [batch_norm, batch_norm.grad]
   where: shape[1] == 0
   check: exception
