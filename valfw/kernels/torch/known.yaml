@@ -157,16 +157,13 @@
 - operator: batch_norm.grad
   where:
     - layout == "NHWC"
-    - mean.memory in ["stepped", "broadcast"] or variance.memory in ["stepped", "broadcast"]
-  check: values
+    - >
+      mean.memory in ["stepped", "broadcast"] or variance.memory in ["stepped", "broadcast"]
+      or weight.memory in ["stepped", "broadcast"]
+  check: [values, repeat]
   reason: >
-    With the channels last, it reads the statistics as if they were dense: the variances
-    [1, 100, 4, 100][::2] do not give the gradients [1, 0.5].
-
-- operator: batch_norm.grad
-  where: layout == "NHWC" and weight.memory in ["stepped", "broadcast"]
-  check: values
-  reason: With the channels last, it reads the weight as if it were dense.
+    With the channels last, it reads the statistics and the weight as if they were dense: the
+    variances [1, 100, 4, 100][::2] do not give the gradients [1, 0.5].
 
 - operator: linear
   where: dtype in ["f16", "bf16"] and x.memory not in ["contiguous", "offset"] and bias.present
