@@ -1,7 +1,7 @@
 # Where PyTorch breaks the contracts on the CPU. docs/findings.md gives the versions.
 
 - operator: gelu
-  where: dtype != "f64" and out.memory in ["padded", "stepped", "transposed"]
+  where: dtype != "f64" and out.memory in ["padded", "stepped", "transposed", "far"]
   check: unwritten
   reason: >
     The oneDNN path never writes an output that has strides: gelu(ones(2), out=zeros(4)[::2]) leaves
@@ -11,6 +11,21 @@
   where: dtype != "f64" and x.fill in ["special", "runs", "pairs", "exhaustive"]
   check: values
   reason: oneDNN gives NaN for gelu([inf, inf]).
+
+- operator: gelu
+  where: dtype != "f64" and x.fill == "constant"
+  check: values
+  reason: oneDNN gives 0 for gelu([-0.0, -0.0]).
+
+- operator: gelu
+  where: dtype != "f64" and out.memory == "far"
+  check: exception
+  reason: oneDNN "could not construct a memory descriptor" for some strides past 2^31.
+
+- operator: gelu.grad
+  where: dtype != "f64" and grad_out.memory == "far"
+  check: exception
+  reason: oneDNN "could not construct a memory descriptor" for some strides past 2^31.
 
 - operator: [softmax, softmax.grad]
   where: dtype in ["f16", "bf16"] and axis % len(shape) != len(shape) - 1
@@ -156,7 +171,7 @@
 
 - operator: batch_norm.grad
   where:
-    - layout == "NHWC"
+    - layout == "NHWC" or x.memory == "transposed"
     - >
       mean.memory in ["stepped", "broadcast"] or variance.memory in ["stepped", "broadcast"]
       or weight.memory in ["stepped", "broadcast"]
@@ -183,6 +198,23 @@
   reason: >
     With channels last, the variance is the mean square less the squared mean, which cancels: 4096
     and 4097 in f32 give -158 and 158, not -1 and 1.
+
+- operator: group_norm.grad
+  where: shape[1] * shape[2] * shape[3] == 2 * groups
+  check: values
+  reason: >
+    It does not centre x, so close values cancel: at [100, 100.0078125] in f32, the gradient [1, 0]
+    becomes [39.375, -39.5], not [39.387, -39.387].
+
+- operator: pad
+  where: mode != "constant" and x.size == 0
+  check: exception
+  reason: It refuses to reflect or repeat the edge of no rows, such as those of shape (0, 19).
+
+- operator: scatter_add
+  where: indices.memory == "broadcast" and indices.dtype == "i32"
+  check: exception
+  reason: Its path for expanded indices takes only i64, though the others take i32.
 
 - operator: group_norm.grad
   where: bias.present and not weight.present
