@@ -210,6 +210,36 @@ class TestTorch:
         assert nn.batch_norm(strided.contiguous(), *statistics).max() == 981.5
         assert nn.batch_norm(strided, *statistics).max() == 981
 
+    def test_the_backward_pass_of_batch_norm_misreads_strides(self, torch, nn):
+        def passed_on(grad, x, variance):
+            out = nn.batch_norm(x.requires_grad_(), torch.zeros(2), variance, eps=1e-30)
+            return torch.autograd.grad(out, x, grad)[0]
+
+        grad = torch.tensor([1.0, 3, 2, 4]).as_strided((1, 2, 2, 1), (1, 1, 2, 4))
+        assert grad.flatten().tolist() == [1, 2, 3, 4]
+        found = passed_on(grad, torch.zeros(1, 2, 2, 1), torch.ones(2))
+        assert found.flatten().tolist() == [1, 3, 2, 4]
+        ones = torch.ones(2, 2, 2, 2).contiguous(memory_format=torch.channels_last)
+        variance = torch.tensor([1.0, 100, 4, 100])[::2]
+        assert passed_on(ones, ones.clone(), variance.contiguous())[0, 1, 0, 0] == 0.5
+        assert passed_on(ones, ones.clone(), variance)[0, 1, 0, 0] != 0.5
+
+    def test_the_backward_pass_of_group_norm_cancels(self, torch, nn):
+        def slope(dtype):
+            x = torch.tensor([[[100, 100.0078125]]], dtype=dtype, requires_grad=True)
+            return torch.autograd.grad(nn.group_norm(x, 1)[0, 0, 0], x)[0]
+
+        assert (slope(torch.float32) - slope(torch.float64)).abs().max() > 0.005
+
+    def test_linear_rounds_before_the_bias_if_the_batch_has_strides(self, torch, nn):
+        x, weight = torch.ones(2, 2, 2).half(), torch.tensor([[2048, 1]]).half()
+        assert nn.linear(x.transpose(0, 1), weight, torch.tensor([-2048]).half()).max() == 0
+
+    def test_scatter_add_refuses_expanded_indices_in_i32(self, torch):
+        x, indices = torch.ones(1, 19), torch.zeros(1, 1, dtype=torch.int32).expand(1, 19)
+        with pytest.raises(RuntimeError):
+            torch.scatter_add(x, 0, indices, x)
+
     def test_group_norm_cancels_with_channels_last(self, torch, nn):
         x = torch.tensor([4096.0, 4097] * 4).view(1, 2, 2, 2)
         assert nn.group_norm(x, 1).max().round() == 1
@@ -359,6 +389,11 @@ class TestOnnxRuntime:
         e8m0 = {"dtype": ml_dtypes.float8_e8m0fnu, "to": 24, "opset": 24, "round_mode": "nearest"}
         assert isnan(*node("Cast", np.float32([61440]), saturate=0, **e5m2))
         assert isnan(*node("Cast", np.float32([1.25 * 2**127]), saturate=0, **e8m0))
+
+    def test_cast_gives_numbers_for_nan_and_infinity_for_numbers(self, node):
+        e4m3, e5m2 = ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2
+        assert node("Cast", np.float16([480]), saturate=0, dtype=e4m3, to=17) == [448]
+        assert node("Cast", np.array([inf], e5m2), saturate=1, dtype=e5m2, to=19) == [inf]
 
     def test_attention_rounds_its_scores_to_f16(self, node):
         q, k, v = (np.float16([[x]]) for x in ([[1, 1]], [[2048, 1], [2048, 0]], [[1], [0]]))

@@ -72,6 +72,21 @@
     Without saturation, what rounds up to 65536 becomes NaN: 61440 gives NaN, not inf.
 
 - operator: cast
+  where: to == "f8e4m3" and not saturate and x.fill != "uniform"
+  check: values
+  reason: Without saturation, 480 and a little more give 448, though 470 and 500 give NaN.
+
+- operator: cast
+  where: dtype == "f8e5m2" and to == "f8e5m2" and saturate and x.fill != "uniform"
+  check: values
+  reason: A cast to the same dtype is a copy, so an infinity does not saturate.
+
+- operator: pad
+  where: mode == "wrap" and x.size == 0
+  check: exception
+  reason: It refuses to wrap no rows, such as those of shape (0, 19).
+
+- operator: cast
   where: to == "f8e8m0" and not saturate and x.fill != "uniform"
   check: values
   reason: >
