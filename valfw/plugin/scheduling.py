@@ -22,9 +22,9 @@ _SUITES_LEFT = 3
 class RowScheduling(LoadScheduling):  # type: ignore[misc,unused-ignore]
     def _send_tests(self, node: Any, num: int) -> None:
         num = min(num, _MOST_AT_ONCE)  # large cases lie together, and must not all go to one
-        to_suite_end = self._extended(num, self._suite)
-        has_room = to_suite_end * _SUITES_LEFT * len(self.nodes) <= len(self.pending)
-        super()._send_tests(node, to_suite_end if has_room else self._extended(num, self._row))
+        room = len(self.pending) // (_SUITES_LEFT * len(self.nodes))
+        suite_fits = 0 < num <= room and self._suite(num - 1) != self._suite(room)
+        super()._send_tests(node, self._extended(num, self._suite if suite_fits else self._row))
 
     def _extended(self, count: int, group: Callable[[int], str]) -> int:
         """The first `count` pending cases, and the rest of the last one's group."""
