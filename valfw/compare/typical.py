@@ -7,6 +7,7 @@ More replays are made while some group is neither. docs/tolerances.md derives th
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -147,15 +148,16 @@ class TypicalError:
             members = self._groups("element") / self._groups(scope)
             limit = limit + 2 * moments.mean["element"].max() / math.sqrt(members)
         if self._errors.dtype == BY_NAME["f64"]:
-            limit = limit + self._unresolved(moments)
+            # Replays are in f64 themselves, so a few of them may all round an f64 error away.
+            limit = limit + 2 * (moments.mean["element"].max() + self._largest_step)
         return limit
 
-    def _unresolved(self, moments: Moments) -> Any:
-        """Replays are in f64 themselves, so a few of them may all round an f64 error away."""
+    @cached_property
+    def _largest_step(self) -> Any:
+        """About one ULP of the largest result."""
         right = self._errors.right
         largest = self._arrays.where(right == right, abs(right), 0.0).max()
-        step = largest * format_of(self._errors.dtype).eps
-        return 2 * (moments.mean["element"].max() + step)
+        return largest * format_of(self._errors.dtype).eps
 
     def _bias(self) -> float:
         sampler = self._spread.sampler
