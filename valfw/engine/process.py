@@ -12,7 +12,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from valfw.caches import cache_variables
@@ -21,6 +20,7 @@ from valfw.errors import is_own
 from valfw.model.failure import Death, Frame
 from valfw.settings import Settings
 from valfw.worker import clock
+from valfw.worker.channel import Channel, Message
 
 # Of what one call prints, so many bytes are kept from each end.
 _OUTPUT_KEPT = 32 << 10
@@ -87,19 +87,19 @@ class Process:
                 cwd=settings.start,
                 start_new_session=True,  # Ctrl-C is for the parent, which ends the whole group
             )
-        self._connection = Connection(ours.detach())
+        self._channel = Channel(ours)
         self._poll = select.poll()
-        self._poll.register(self._connection, select.POLLIN)
-        self.send(pickled)
+        self._poll.register(ours, select.POLLIN)
+        self.send(Message(pickled))
 
     @property
     def loading(self) -> str:
         """The file that it was last importing, or the backend that it was starting."""
         return self._clock.read().subject or "a backend"
 
-    def send(self, message: bytes) -> None:
+    def send(self, message: Message) -> None:
         with suppress(OSError):  # it has died, and `receive` will say how
-            self._connection.send_bytes(message)
+            self._channel.send(message)
 
     def receive(self, waiting: Waiting) -> Answer | Death:
         """`waiting` is called a few times a second until the answer comes."""
@@ -113,7 +113,7 @@ class Process:
         try:
             if not self._poll.poll(0):
                 raise EOFError
-            request, result, position, broken, left_thread = self._connection.recv()
+            request, result, position, broken, left_thread = self._channel.receive()
         except (EOFError, OSError):
             self._wait(5)
             return self._death(self._clock.read(), timed_out=False)
@@ -128,7 +128,7 @@ class Process:
             return
         self.alive = False
         try:
-            self._connection.close()
+            self._channel.close()
             if busy:
                 self._interrupt()
             else:

@@ -1,6 +1,5 @@
 """Runs cases in a process that may die, replaces it when it does, and finds who is to blame."""
 
-import pickle
 from collections import Counter, deque
 from collections.abc import Sequence
 from textwrap import indent
@@ -17,6 +16,7 @@ from valfw.model.failure import Death, Failure
 from valfw.report.formatting import some
 from valfw.report.messages import death_text, manner
 from valfw.settings import Settings
+from valfw.worker.channel import packed
 
 AHEAD = 64
 _MESSAGE_OVERHEAD = 400
@@ -159,8 +159,8 @@ class Supervisor(Executor):
     def _send(self, cases: Sequence[Case]) -> None:
         waiting = sum(sent.size for sent in self._sent)
         for case in cases:
-            message = pickle.dumps((case.id, "execute", (case,)))
-            size = len(message) + _MESSAGE_OVERHEAD
+            message = packed((case.id, "execute", (case,)))
+            size = message.size + _MESSAGE_OVERHEAD
             waiting += size
             if self._sent and waiting > self._start().capacity:
                 return
@@ -189,7 +189,7 @@ class Supervisor(Executor):
     def _call(self, method: str, *arguments: Any) -> Any:
         while self._sent:
             self._receive()
-        self._start().send(pickle.dumps((method, method, arguments)))
+        self._start().send(packed((method, method, arguments)))
         answer = self._answer(method)
         if isinstance(answer, Answer):
             return _result(answer)

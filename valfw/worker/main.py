@@ -10,11 +10,12 @@ import signal
 import sys
 import traceback
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from socket import socket
 from typing import Any
 
 from valfw.errors import BadRow, UsageError, ValfwError, raised
 from valfw.settings import Settings
+from valfw.worker.channel import Channel, packed
 from valfw.worker.clock import Clock
 
 _PR_SET_PDEATHSIG = 1
@@ -26,18 +27,18 @@ def end_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def main(socket: int, shared: int) -> None:
+def main(descriptor: int, shared: int) -> None:
     end_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected here
     faulthandler.enable(all_threads=False)
     # The parent interrupts before it kills, even in a background job, which ignores SIGINT.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     faulthandler.register(signal.SIGINT, all_threads=False, chain=True)
-    os.set_inheritable(socket, False)
+    os.set_inheritable(descriptor, False)
     clock = Clock(shared)
     clock.spare_compilers()
     with suppress(EOFError, BrokenPipeError, ConnectionResetError, KeyboardInterrupt):
-        _serve(Connection(socket), clock)
+        _serve(Channel(socket(fileno=descriptor)), clock)
 
 
 def _worker(settings: Settings, clock: Clock) -> Any:
@@ -48,12 +49,12 @@ def _worker(settings: Settings, clock: Clock) -> Any:
     return Worker(settings, clock)
 
 
-def _serve(connection: Connection, clock: Clock) -> None:
+def _serve(channel: Channel, clock: Clock) -> None:
     # A descriptor of its own, since a kernel may redirect or close the usual ones.
     log, process = os.dup(1), os.getpid()
-    settings, worker = connection.recv_bytes(), None
+    settings, worker = channel.receive_pickled(), None
     while not (worker and worker.broken):
-        request, method, arguments = connection.recv()
+        request, method, arguments = channel.receive()
         result: Any
         try:
             first = worker is None
@@ -73,8 +74,7 @@ def _serve(connection: Connection, clock: Clock) -> None:
         # Output goes to a file, so how far it has got tells the parent which part is this call's.
         printed = os.lseek(log, 0, os.SEEK_CUR)
         broken, left_thread = (worker.broken, worker.left_thread) if worker else (False, False)
-        # `send` would build a pickler of its own for each answer.
-        connection.send_bytes(pickle.dumps((request, result, printed, broken, left_thread)))
+        channel.send(packed((request, result, printed, broken, left_thread)))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,78 @@
+"""Messages between the parent and a worker. Large arrays cross as they lie, beside the pickle."""
+
+import mmap
+import pickle
+import socket
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+_LENGTH = struct.Struct("Q")
+# Inside a pickle, an array is copied several times on each side.
+_LARGE_BYTES = 1 << 20
+
+
+class Message(NamedTuple):
+    pickled: bytes
+    large: tuple[memoryview, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.pickled) + sum(buffer.nbytes for buffer in self.large)
+
+
+def packed(contents: Any) -> Message:
+    """Its large arrays must not change before it is sent."""
+    large = []
+
+    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+        if buffer.raw().nbytes < _LARGE_BYTES:
+            return True
+        large.append(buffer.raw())
+        return False
+
+    pickled = pickle.dumps(contents, protocol=5, buffer_callback=stays_inside)
+    return Message(pickled, tuple(large))
+
+
+class Channel:
+    """It never reads ahead, so its socket can be polled. Raises EOFError and OSError."""
+
+    def __init__(self, end: socket.socket) -> None:
+        end.setblocking(True)
+        self._socket = end
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def send(self, message: Message) -> None:
+        self._socket.sendall(_LENGTH.pack(len(message.pickled)) + message.pickled)
+        for buffer in message.large:
+            self._socket.sendall(_LENGTH.pack(buffer.nbytes))
+            self._socket.sendall(buffer)
+
+    def receive(self) -> Any:
+        return pickle.loads(self.receive_pickled(), buffers=self._large())
+
+    def receive_pickled(self) -> memoryview:
+        """Of a message without large arrays, to be loaded later."""
+        return self._filled(bytearray(self._length()))
+
+    def _large(self) -> Iterator[memoryview]:
+        while True:
+            memory = mmap.mmap(-1, self._length(), flags=mmap.MAP_PRIVATE)
+            with suppress(AttributeError, OSError):  # not every system has huge pages
+                memory.madvise(mmap.MADV_HUGEPAGE)  # far fewer page faults
+            yield self._filled(memory)
+
+    def _length(self) -> int:
+        return int(_LENGTH.unpack(self._filled(bytearray(_LENGTH.size)))[0])
+
+    def _filled(self, memory: bytearray | mmap.mmap) -> memoryview:
+        whole = rest = memoryview(memory)
+        while rest:
+            if not (count := self._socket.recv_into(rest)):
+                raise EOFError
+            rest = rest[count:]
+        return whole
