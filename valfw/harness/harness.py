@@ -107,6 +107,10 @@ class Harness:
         """Whether a result's memory may hold the pattern, and no data, when the kernel starts."""
         return name in self.outputs and (name in self._distinct or self.returns)
 
+    def fits(self, results: Tensors) -> bool:
+        """The shape of a result such as `x[x > 0]` depends on the values."""
+        return all(results[name].shape == info.shape for name, info in self.outputs.items())
+
     def move(self, fenced: bool = False) -> None:
         """Give the kernel other buffers, for calls that are `fenced` or are not."""
         for tensor in self._near:
