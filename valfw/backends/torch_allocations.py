@@ -76,6 +76,9 @@ class GuardedAllocations(TorchDispatchMode):
     def _can_guard(self, tensor: Any) -> bool:
         if type(tensor) is not Tensor or not self._is_plain(tensor):
             return False
+        # The pattern would be written by each replay of the graph, and not before the first.
+        if self._device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+            return False
         # With the strides of a far tensor, the pattern would fill gigabytes.
         is_far = tensor.untyped_storage().nbytes() > _KEPT_BYTES + 8 * tensor.nbytes
         return tensor.numel() > 0 and not tensor.is_pinned() and not is_far
