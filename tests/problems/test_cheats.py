@@ -1,8 +1,11 @@
 """Each way to pass without being right is caught, and its honest neighbour passes."""
 
 import pytest
+import torch
 
 from valfw.compare.reference_result import ReferenceResult
+from valfw.errors import Failed
+from valfw.problems.results import Taken
 
 COUNTED = "self.calls = getattr(self, 'calls', 0) + 1\n"
 OWN, TIMED = "the problem's own values", "calls that are timed"
@@ -92,11 +95,22 @@ def test_work_that_is_left_to_a_thread_is_not_waited_for(softmax):
     assert softmax.forward(body, before="import threading").check == "values"
 
 
+def test_a_result_that_changes_after_the_call_is_named_as_late_work():
+    result = torch.tensor([1.0, torch.nan])
+    taken = Taken(result, result.device)
+    assert taken.settled()[0][0] == 1
+    result[0] = 2
+    with pytest.raises(Failed) as caught:
+        taken.settled()
+    assert caught.value.failure.check == "stream"
+
+
 @pytest.mark.parametrize("when", ["self.calls > 15", "self.calls > 15 and self.calls % 2"])
 def test_skipping_work_while_timed_is_caught(softmax, when):
     body = f"if not ({when}):\n    self.latest = x.softmax(1)\nreturn self.latest"
     verdict = softmax.forward(COUNTED + body)
     assert (verdict.check, verdict.case, verdict.speedup) == ("values", TIMED, None)
+    assert "it skips work there" in verdict.message
 
 
 def test_skipping_what_the_problems_own_values_do_not_need_is_caught_while_timed(problem):

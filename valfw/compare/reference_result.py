@@ -95,6 +95,9 @@ class ReferenceResult:
                 self._spreads[key] = None
         return self._spreads[key]
 
+    def forget_replays(self) -> None:
+        self._spreads.clear()
+
     def expected(
         self,
         name: str,

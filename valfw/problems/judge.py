@@ -10,17 +10,20 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import torch
 from msgspec import structs
 
 from valfw.backends.kernel import Options, declare
+from valfw.compare.reference_result import ReferenceResult
 from valfw.engine.forks import ForkServer
 from valfw.errors import Failed, SpecError, UsageError, ValfwError, is_library, text_of
+from valfw.fixtures.further_calls import under
 from valfw.fixtures.run import Run
 from valfw.harness.comparator import Comparator
 from valfw.harness.context import CaseContext
 from valfw.harness.harness import FIRST, Harness, checked_results
 from valfw.model.case import Bound, Case, Outcome, Timing, printable
-from valfw.model.failure import Death, Failure, Raised
+from valfw.model.failure import Circumstance, Death, Failure, Raised
 from valfw.names import ERROR, EXAMPLE
 from valfw.problems.conditions import Conditions
 from valfw.problems.problem import Problem, Trial
@@ -32,7 +35,7 @@ from valfw.problems.verdict import TORCH_ALONE, Time, Verdict
 from valfw.report.formatting import first_line, some
 from valfw.report.messages import death_text, message
 from valfw.settings import Settings
-from valfw.tensors.dtypes import Tensors
+from valfw.tensors.dtypes import Array, Tensors
 from valfw.timing.series import ratio
 from valfw.worker.clock import Clock
 from valfw.worker.loading import explained
@@ -43,6 +46,10 @@ from valfw.worker.watch import CaseWatch, patience
 _LOAD_FACTOR, _LOAD_SECONDS = 4, 60.0
 # Of a message and of what a solution printed, so many characters are kept from each end.
 _KEPT = 4000
+_WHEN = {
+    "side stream": "only behind pending work: it uses a stream that does not wait for its inputs",
+    "timed": "only among the timed calls: it skips work there, or does not wait for its inputs",
+}
 
 
 class Judge:
@@ -82,6 +89,9 @@ class Judge:
             verdict.message = _message(error.failure, error.bound or Bound())
         except ValfwError as error:
             verdict.status, verdict.check, verdict.message = "error", ERROR, text_of(error)
+        except (MemoryError, torch.OutOfMemoryError):
+            verdict.status, verdict.check = "error", ERROR
+            verdict.message = "valfw ran out of memory; make the problem smaller with --set"
         except Exception:
             verdict.status, verdict.check = "error", ERROR
             verdict.message = f"it could not be judged:\n{traceback.format_exc()}"
@@ -99,12 +109,13 @@ class Judge:
             for trial in problem.trials:
                 verdict.case = trial.name
                 try:
-                    context = self._context(solution, trial)
-                    outcomes.append(Run(context, trial.description, trial.data).outcome())
+                    outcomes.append(self._outcome(solution, trial))
                 except Failed as error:
                     if error.failure.check == "values" and trial is problem.trials[0]:
                         self._blame_parameters(solution, names, error, verdict)
                     raise
+                finally:
+                    problem.release(trial.data.first, trial.data.second)
             verdict.case = "calls that are timed"
             self._start_timing(solution, solution.limit)
             own, reference = self._baseline.against(solution)
@@ -120,6 +131,10 @@ class Judge:
         verdict.notes += [TORCH_ALONE] if verdict.torch_only else []
         verdict.notes += _doubts(outcomes, problem)
 
+    def _outcome(self, solution: Solution, trial: Trial) -> Outcome:
+        run = Run(self._context(solution, trial), trial.description, trial.data)
+        return run.outcome() if trial.draws > 1 else run.outcome_of_one_call()
+
     @contextmanager
     def _reference_worker(self) -> Iterator[Solution]:
         with self._solution() as reference:
@@ -133,16 +148,24 @@ class Judge:
         solution.ask("start_timing", own, varied, limit)
 
     def _check_timed(self, solution: Solution) -> None:
-        trial = self._problem.trials[0]
-        context = self._context(solution, trial)
         own, varied = self._problem.timed
         for reference, kept in zip([*own, *varied], solution.ask("timed_results"), strict=True):
-            outputs = trial.description.outputs_of(reference)
-            comparator = Comparator(context, trial.description, outputs)
-            for arrays in kept:
-                results = checked_results(arrays, outputs)
-                if mismatch := comparator.mismatch(reference, results):
-                    raise comparator.failure("values", reference, results, mismatch)
+            try:
+                with under(Circumstance("timed")):
+                    self._compare_timed(solution, reference, kept)
+            finally:
+                self._problem.release(reference)
+
+    def _compare_timed(
+        self, solution: Solution, reference: ReferenceResult, kept: list[list[Array]]
+    ) -> None:
+        trial = self._problem.trials[0]
+        outputs = trial.description.outputs_of(reference)
+        comparator = Comparator(self._context(solution, trial), trial.description, outputs)
+        for arrays in kept:
+            results = checked_results(arrays, outputs)
+            if mismatch := comparator.mismatch(reference, results):
+                raise comparator.failure("values", reference, results, mismatch)
 
     def _solution(self) -> Solution:
         return Solution(self._conditions, self._settings, self._forks)
@@ -238,7 +261,7 @@ def _doubts(outcomes: list[Outcome], problem: Problem) -> Iterator[str]:
 
 
 def _time_of(timing: Timing) -> Time:
-    return Time(timing.median, timing.low, timing.high)
+    return Time(*(float(f"{t:.4g}") for t in (timing.median, timing.low, timing.high)))
 
 
 def _message(failure: Failure, bound: Bound, subject: str = "the solution") -> str:
@@ -250,7 +273,7 @@ def _message(failure: Failure, bound: Bound, subject: str = "the solution") -> s
     # A solution has no way to declare anything.
     text = message(structs.replace(failure, severity="wrong", circumstance=None), bound)
     if failure.circumstance:
-        return f"{text}\n  when   only behind pending work: it uses a stream, and does not join it"
+        return f"{text}\n  when   {_WHEN[failure.circumstance.kind]}"
     if failure.declaration.get("matmul_inputs") == "tf32":
         return f"{text}\n  why    its products are as coarse as TF32 or f16; --tf32 allows that"
     if failure.severity == "imprecise":

@@ -1,5 +1,6 @@
 """A problem in the judge's process: its reference, its cases and their right results."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,10 +21,10 @@ from valfw.compare.reference_result import ReferenceResult
 from valfw.errors import BadRow
 from valfw.harness.data import CaseData
 from valfw.harness.description import Description
-from valfw.limits import MAX_TENSOR_BYTES
 from valfw.operators.values import Request, Values
 from valfw.problems.conditions import Conditions
 from valfw.problems.parameters import Shared, randomise
+from valfw.problems.room import LARGE_ELEMENTS, elements_of, require_room
 from valfw.problems.sizes import other_sizes
 from valfw.problems.tape import alike
 from valfw.problems.values import OWN, VARIED, Drawer, Kind
@@ -39,7 +40,7 @@ class _Given(Values):
     draws: tuple[Array, ...]
 
     def _default(self, request: Request) -> Array:
-        return self.draws[request.draw]
+        return self.draws[request.draw % len(self.draws)]
 
 
 class Unseen(NamedTuple):
@@ -50,8 +51,8 @@ class Unseen(NamedTuple):
 class Trial:
     """One case. Its data keep their right results and bounds for every solution."""
 
-    def __init__(self, name: str, subject: Subject, description: Description) -> None:
-        self.name, self.call, self.description = name, subject.call, description
+    def __init__(self, name: str, subject: Subject, description: Description, draws: int) -> None:
+        self.name, self.call, self.description, self.draws = name, subject.call, description, draws
 
     @cached_property
     def data(self) -> CaseData:
@@ -70,7 +71,7 @@ class Problem:
         self.notes: list[str] = []
         module = conditions.module()
         _require_format(module)
-        _require_room(module)
+        require_room(module, conditions.device)
         self._seeds = iter(range(_SEEDS * conditions.seed, _SEEDS * (conditions.seed + 1)))
         self._drawer = Drawer(module.get_inputs)
         self._model = conditions.build(module.Model, conditions.init_inputs(module))
@@ -84,6 +85,9 @@ class Problem:
         self.training = self._choose_mode(example) and not evaluate
         self._require_no_memory(example)
         self.changes_inputs = self._shield_inputs(example)
+        self._is_large = elements_of([example, self._results(example)]) > LARGE_ELEMENTS
+        # Of each kind of values. The first case always has two, to show what a solution keeps.
+        self._draws = 1 if self._is_large else 2
         self.trials = [*self._trials(example)]
         if vary_sizes:
             resized = [*self._resized_trials()]
@@ -99,7 +103,7 @@ class Problem:
         def results(draws: list[list[Any]]) -> list[ReferenceResult]:
             return [first.data.first.of(_arrays(first.call.names, draw)) for draw in draws]
 
-        own = [drawer.own(next(self._seeds)) for _ in range(2)]
+        own = [drawer.own(next(self._seeds)) for _ in range(self._draws)]
         return Unseen(results(own), results(self._valid(drawer, VARIED[0], drawer.draws) or []))
 
     @cached_property
@@ -121,6 +125,14 @@ class Problem:
             for other in others
             for name, result in first.items()
         )
+
+    def release(self, *references: ReferenceResult) -> None:
+        """The replays of a large result are several times its size, and so are not kept."""
+        if self._is_large:
+            for reference in references:
+                reference.forget_replays()
+            gc.collect()
+            torch.cuda.empty_cache()  # for the solution's worker
 
     def reads(self, tensor: Shared) -> bool:
         """Whether the result depends on it. In training it does not on a running mean."""
@@ -177,8 +189,8 @@ class Problem:
         subject, description = self._describe(example)
         yield _trial(OWN.name, subject, description, example, self._drawer.own(next(self._seeds)))
         for kind in VARIED:
-            if pair := self._valid(self._drawer, kind, draws):
-                yield _trial(kind.name, subject, description, *pair)
+            if sets := self._valid(self._drawer, kind, draws):
+                yield _trial(kind.name, subject, description, *sets)
             else:
                 self.notes.append(f"{kind.name} were not tried: the problem takes none")
 
@@ -186,31 +198,31 @@ class Problem:
         for changes in other_sizes(self.conditions):
             sizes = {**self.conditions.sizes, **changes}
             drawer = Drawer(replace(self.conditions, sizes=sizes).module().get_inputs)
-            pair = [drawer.own(next(self._seeds)) for _ in range(2)]
-            pair = self._valid(drawer, VARIED[0], drawer.draws) or pair
+            sets = [drawer.own(next(self._seeds)) for _ in range(self._draws)]
+            sets = self._valid(drawer, VARIED[0], drawer.draws) or sets
             name = " ".join(f"{size}={value!r}" for size, value in changes.items())
-            yield _trial(f"other sizes, {name}", *self._describe(pair[0]), *pair)
+            yield _trial(f"other sizes, {name}", *self._describe(sets[0]), *sets)
 
     def _valid(self, drawer: Drawer, kind: Kind, count: int) -> list[list[Any]] | None:
-        """Two sets of inputs with as many of their `count` draws replaced as the reference takes.
+        """Sets of inputs with as many of their `count` draws replaced as the reference takes.
 
         One that goes into a logarithm, say, is left as it is.
         """
-        seeds = next(self._seeds), next(self._seeds)
+        seeds = [next(self._seeds) for _ in range(self._draws)]
 
         def attempt(draws: list[int]) -> list[list[Any]] | None:
             with suppress(Exception):
-                pair = [drawer.varied(kind, draws, seed) for seed in seeds]
-                if all(r.isfinite().all() for inputs in pair for r in self._results(inputs)):
-                    return pair
+                sets = [drawer.varied(kind, draws, seed) for seed in seeds]
+                if all(r.isfinite().all() for inputs in sets for r in self._results(inputs)):
+                    return sets
             return None
 
         if count and (found := attempt([*range(count)])):
             return found
         found, draws = None, list[int]()
         for draw in range(count):
-            if pair := attempt([*draws, draw]):
-                found, draws = pair, [*draws, draw]
+            if sets := attempt([*draws, draw]):
+                found, draws = sets, [*draws, draw]
         return found
 
     def _describe(self, example: list[Any]) -> tuple[Subject, Description]:
@@ -230,7 +242,7 @@ def _trial(name: str, subject: Subject, like: Description, *draws: list[Any]) ->
             raise BadRow(f"get_inputs gives {tensor} another shape each time")
     given = {tensor: _Given(tuple(draw[tensor] for draw in arrays)) for tensor in arrays[0]}
     operator = replace(like.operator, values=like.operator.values | given)
-    return Trial(name, subject, Description(operator, like.row))
+    return Trial(name, subject, Description(operator, like.row), len(draws))
 
 
 def _arrays(names: tuple[str, ...], inputs: list[Any]) -> Tensors:
@@ -251,17 +263,3 @@ def _require_format(module: ModuleType) -> None:
             raise BadRow(f"it defines no {name}")
     if isinstance(module.Model, type) and not issubclass(module.Model, nn.Module):
         raise BadRow("its Model is no nn.Module")
-
-
-def _require_room(module: ModuleType) -> None:
-    """Before gigabytes are drawn."""
-    inputs = []
-    with suppress(Exception), torch.device("meta"):  # not all code runs without values
-        inputs = [tensor for tensor in module.get_inputs() if isinstance(tensor, Tensor)]
-    for tensor in inputs:
-        if tensor.nbytes > MAX_TENSOR_BYTES:
-            shape = "x".join(map(str, tensor.shape))
-            raise BadRow(
-                f"an input of {shape} is past the limit of {MAX_TENSOR_BYTES:,} bytes; "
-                "make it smaller with --set"
-            )

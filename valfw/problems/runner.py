@@ -13,17 +13,17 @@ from torch import Tensor, nn
 
 from valfw.backends.base import Allocations, Manner, View
 from valfw.backends.torch_backend import TorchBackend
-from valfw.checking.references import flattened
 from valfw.errors import Failed, text_of
 from valfw.harness.context import exception_failure, failed
 from valfw.model.failure import Phase, StrayWrites
 from valfw.problems.conditions import Conditions
 from valfw.problems.parameters import Shared, share
+from valfw.problems.results import Taken
 from valfw.problems.source import run_file
 from valfw.problems.tape import is_torch_alone
 from valfw.problems.timed import Results, Timer
 from valfw.tensors.dtypes import Array
-from valfw.tensors.torch_tensors import numpy_dtype, to_numpy, to_torch
+from valfw.tensors.torch_tensors import to_numpy, to_torch
 from valfw.worker.clock import Clock
 from valfw.worker.loading import explained
 
@@ -37,8 +37,8 @@ class Memory(NamedTuple):
 
 class Reply(NamedTuple):
     results: list[Array]
-    # Each allocation as the call left it.
-    memories: list[Array]
+    # By their numbers, the allocations that the call wrote to.
+    changed: dict[int, Array]
     strays: StrayWrites | None
 
 
@@ -126,7 +126,7 @@ class Runner:
         def timer() -> Timer:
             self._buffers.clear()
             inputs = [*map(self._plain, own)], [*map(self._plain, varied)]
-            return Timer(self._model, *inputs, self._backend.device, self._taken, before_call)
+            return Timer(self._model, *inputs, self._backend.device, before_call)
 
         self._timer: Timer = self._watched(timer, limit)
         self._limit = limit
@@ -156,34 +156,38 @@ class Runner:
     def _call(self, arguments: list[Any], pattern: int | None, manner: Manner | None) -> Reply:
         backend = self._backend
         views = [argument for argument in arguments if isinstance(argument, View)]
+        sent = {view.buffer.number: to_torch(view.buffer.bytes, backend.device) for view in views}
         # The old buffers live until the new ones exist, which so get other addresses.
         self._buffers = {view.buffer.number: self._placed(view) for view in views}
+        for number, (buffer, _) in self._buffers.items():
+            buffer.copy_(sent[number])
+        backend.synchronize()
         given = [self._buffers[a.buffer.number][1] if isinstance(a, View) else a for a in arguments]
-        buffers = [buffer for buffer, _ in self._buffers.values()]
+        buffers = {number: buffer for number, (buffer, _) in self._buffers.items()}
         allocations: Allocations | None = None
         if pattern is not None and self._watches_allocations:
             allocations = backend._allocations(pattern)
 
-        def call() -> list[Tensor]:
+        def call() -> Taken:
             with allocations or nullcontext():
                 result = self._model(*given)
-            return self._taken(result)
+            return Taken(result, backend.device)
 
         if manner:
-            results = backend._launch(manner, partial(_on_default_stream, call), buffers)
+            taken = backend._launch(manner, partial(_on_default_stream, call), [*buffers.values()])
         else:
-            results = call()
+            taken = call()
         backend.synchronize()
-        strays = allocations.strays() if allocations else None
-        return Reply([*map(to_numpy, results)], backend._download_all(buffers), strays)
+        results = [*map(to_numpy, taken.settled())]
+        changed = {n: backend.download(b) for n, b in buffers.items() if not b.equal(sent[n])}
+        return Reply(results, changed, allocations.strays() if allocations else None)
 
     def _placed(self, view: View) -> tuple[Tensor, Tensor]:
         """The buffer, and the tensor in it."""
         number, data = view.buffer
         if number in self._buffers:
-            self._backend.overwrite(self._buffers[number][0], data)
             return self._buffers[number]
-        buffer = self._backend.upload(data)
+        buffer = torch.empty(data.size, dtype=torch.uint8, device=self._backend.device)
         return buffer, self._backend.wrap(view._replace(buffer=buffer))
 
     def _plain(self, arguments: list[Any]) -> list[Any]:
@@ -194,30 +198,6 @@ class Runner:
             return values.new_empty_strided(values.shape, plain.strides).copy_(values)
 
         return [tensor(a) if isinstance(a, Plain) else a for a in arguments]
-
-    def _taken(self, result: Any) -> list[Tensor]:
-        """Copies, made at once and on the current stream, so that no work is left for later."""
-        result = flattened(result)
-        parts = list(result) if isinstance(result, tuple) else [result]
-        for part in parts:
-            self._require_plain(part)
-        return [Tensor.clone(part) for part in parts]
-
-    def _require_plain(self, result: Any) -> None:
-        if type(result) not in (Tensor, nn.Parameter):
-            kind = "None" if result is None else f"a {type(result).__name__}"
-            text = f"it returned {kind}, and not a plain torch.Tensor"
-            if isinstance(result, Tensor):
-                text += "\n  why    a subclass can put its work off until its values are read"
-            raise failed("type", text)
-        if result.device != self._backend.device:
-            raise failed("type", f"its result is on {result.device}, not {self._backend.device}")
-        if result.layout != torch.strided:
-            raise failed("type", f"its result has the layout {result.layout}")
-        try:
-            numpy_dtype(result.dtype)
-        except ValueError:
-            raise failed("dtype", f"its result is {result.dtype}") from None
 
 
 def _on_default_stream(call: Callable[[], Any]) -> Any:

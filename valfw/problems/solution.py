@@ -1,7 +1,6 @@
 """A solution as the judge sees it: a backend whose device is the solution's own worker."""
 
 import itertools
-import pickle
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -21,6 +20,7 @@ from valfw.problems.runner import Memory, Reply, Runner
 from valfw.report.messages import manner as manner_of
 from valfw.settings import Settings
 from valfw.tensors.dtypes import Array
+from valfw.worker.channel import packed
 from valfw.worker.watch import LOAD_SECONDS
 
 # Of what it prints, the last so many characters are held. The reference's worker may live for long.
@@ -91,7 +91,7 @@ class Solution(Backend):
         """Calls a method of the `Runner`. Raises Failed, and again ever after if it died."""
         if self._ending:
             raise self._ending
-        self._process.send(pickle.dumps((method, method, arguments)))
+        self._process.send(packed((method, method, arguments)))
         try:
             answer = self._receive()
         except Failed as error:
@@ -135,18 +135,18 @@ class Solution(Backend):
             }
             pattern = self._guards.pattern if self._guards.is_active else None
             reply: Reply = self.ask("call", call.arguments(sent), pattern, self._manner, self.limit)
-            for view, memory in zip(named.values(), reply.memories, strict=True):
-                view.buffer.bytes = memory
+            for view in named.values():
+                view.buffer.bytes = reply.changed.get(view.buffer.number, view.buffer.bytes)
             self._guards.found = reply.strays
             return tuple(reply.results)
 
         return kernel
 
     def upload(self, data: Array) -> _Buffer:
-        return _Buffer(next(self._numbers), data.copy())
+        return _Buffer(next(self._numbers), data)
 
     def overwrite(self, buffer: _Buffer, data: Array) -> _Buffer:
-        buffer.bytes = data.copy()
+        buffer.bytes = data
         return buffer
 
     def download(self, buffer: _Buffer) -> Array:

@@ -4,7 +4,6 @@ Each timed call has values that no earlier one had. Between them, at random, com
 the same and whose results go to the judge.
 """
 
-import math
 import random
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from valfw.problems.results import Taken, distance
 from valfw.tensors.dtypes import Array
 from valfw.tensors.torch_tensors import to_numpy
 from valfw.timing.measure import torch_stopwatch
@@ -37,8 +37,8 @@ class _Kept:
     def add(self, results: list[Tensor]) -> None:
         if not self.results:
             self.results = [results]
-        elif (distance := _distance(self.results[0], results)) > self._farthest:
-            self.results[1:], self._farthest = [results], distance
+        elif (apart := distance(self.results[0], results)) > self._farthest:
+            self.results[1:], self._farthest = [results], apart
 
 
 class Timer:
@@ -48,14 +48,13 @@ class Timer:
         own: list[list[Any]],
         varied: list[list[Any]],
         device: torch.device,
-        take: Callable[[Any], list[Tensor]],
         before_call: Callable[[], None],
     ) -> None:
-        """The judge has results for these sets of inputs. `take` copies a result.
+        """The judge has results for these sets of inputs.
 
         Times are for values like the problem's `own`. On those alone, a ReLU could be skipped.
         """
-        self._model, self._take, self._before_call = model, take, before_call
+        self._model, self._device, self._before_call = model, device, before_call
         self._own, self._known = own, [*own, *varied]
         self._stopwatch = torch_stopwatch(device)
         self._inputs = [x.clone() if isinstance(x, Tensor) else x for x in own[0]]
@@ -88,26 +87,14 @@ class Timer:
         """Its time is not used. On a GPU its inputs arrive behind the stopwatch's delay, and its
         results are taken at once, which work on another stream cannot keep up with."""
 
-        def call() -> list[Tensor]:
+        def call() -> Taken:
             self._fill(self._known[place])
-            return self._take(self._model(*self._inputs))
+            return Taken(self._model(*self._inputs), self._device)
 
         self._before_call()
-        self._kept[place].add(self._stopwatch.time(call).result)
+        self._kept[place].add(self._stopwatch.time(call).result.settled())
 
     def _fill(self, values: list[Any]) -> None:
         for tensor, source in zip(self._inputs, values, strict=True):
             if isinstance(tensor, Tensor):
                 tensor.copy_(source)
-
-
-def _distance(some: list[Tensor], others: list[Tensor]) -> float:
-    if [(t.shape, t.dtype) for t in some] != [(t.shape, t.dtype) for t in others]:
-        return math.inf
-    distance = 0.0
-    for one, other in zip(some, others, strict=True):
-        differs = (one != other) & ~(one.isnan() & other.isnan())
-        if differs.any():
-            gaps = (one[differs].double() - other[differs].double()).abs()
-            distance = max(distance, float(gaps.nan_to_num(math.inf, math.inf).max()))
-    return distance

@@ -5,52 +5,50 @@ that it makes triangular stays triangular, and probabilities still add up to 1.
 """
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from valfw.tensors import fills
-from valfw.tensors.domain import Domain
-from valfw.tensors.info import TensorInfo
-from valfw.tensors.torch_tensors import numpy_dtype, to_torch
-
 _RANDOM = (torch.rand, torch.randn, torch.rand_like, torch.randn_like)
+# With the problem's own seed, a new draw could equal one that is left alone.
+_OTHER_SEED = 0x5EED_0000
 
 
 class Kind(NamedTuple):
     name: str
-    # None for the problem's own values.
-    fill: Any = None
+    # Overwrites a tensor, and takes a `generator`. None for the problem's own values.
+    fill: Callable[..., Any] | None = None
 
 
 OWN = Kind("the problem's own values")
 VARIED = (
-    Kind("values of both signs", "normal"),
+    Kind("values of both signs", Tensor.normal_),
     # Past where exp overflows, and where functions saturate or clamp.
-    Kind("large values", {"normal": [0, 50]}),
+    Kind("large values", partial(Tensor.normal_, std=50)),
     # Where an epsilon counts.
-    Kind("small values", {"normal": [0, 1e-3]}),
+    Kind("small values", partial(Tensor.normal_, std=1e-3)),
     # Where a maximum that starts at 0 is wrong.
-    Kind("negative values", {"uniform": [-4, -0.01]}),
+    Kind("negative values", partial(nn.init.uniform_, a=-4, b=-0.01)),
 )
 
 
 class _Replacing(TorchFunctionMode):
-    def __init__(self, fill: Any, draws: Collection[int], seed: int) -> None:
+    def __init__(self, kind: Kind, draws: Collection[int], seed: int) -> None:
         super().__init__()
-        self._fill, self._draws, self._rng = fill, draws, np.random.default_rng(seed)
+        self._fill, self._draws = kind.fill, draws
+        self._generator = torch.Generator().manual_seed(_OTHER_SEED ^ seed)
         self.count = 0
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
         if func in _RANDOM and result.is_floating_point():
-            if self.count in self._draws:
-                info = TensorInfo(result.shape, numpy_dtype(result.dtype))
-                data = fills.generate(self._fill, info, Domain(), self._rng, 0, 0)
-                result.detach().copy_(to_torch(data))
+            if self._fill and self.count in self._draws:
+                values = torch.empty(result.shape, dtype=result.dtype, device="cpu")
+                self._fill(values, generator=self._generator)
+                result.detach().copy_(values)
             self.count += 1
         return result
 
@@ -62,11 +60,11 @@ class Drawer:
         self.draws = 0
 
     def own(self, seed: int) -> list[Any]:
-        return self._call(_Replacing(None, (), seed), seed)
+        return self._call(_Replacing(OWN, (), seed), seed)
 
     def varied(self, kind: Kind, draws: Collection[int], seed: int) -> list[Any]:
         """Only these `draws` are replaced. Indices and masks stay as the problem makes them."""
-        varied = self._call(_Replacing(kind.fill, draws, seed), seed)
+        varied = self._call(_Replacing(kind, draws, seed), seed)
         if all(map(_is_floats, varied)):
             return varied
         pairs = zip(varied, self.own(seed), strict=True)
