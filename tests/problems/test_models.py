@@ -3,6 +3,7 @@
 import pytest
 
 from valfw.errors import SpecError, UsageError
+from valfw.problems.verdict import TORCH_ALONE
 
 LAYERS = "self.linear, self.norm = nn.Linear(columns, columns), nn.LayerNorm(columns)"
 ONES, ZEROS = "nn.Parameter(torch.ones(columns))", "nn.Parameter(torch.zeros(columns))"
@@ -43,6 +44,47 @@ def test_a_solution_may_keep_a_transposed_copy_and_cache_on_its_first_call(layer
         return F.layer_norm(x @ self.weight + self.bias, [columns], self.cached, self.norm.bias)
     """
     assert layers.forward(body, init).status == "passed"
+
+
+@pytest.mark.parametrize(("folded", "check"), [(0.5, None), (0.4, "values")])
+def test_a_constructor_may_fold_a_constant_into_a_bias(problem, folded, check):
+    linear = "self.linear = nn.Linear(columns, columns)"
+    init = f"{linear}\nself.linear.bias.data -= {folded}"
+    verdict = problem("self.linear(x) - 0.5", init=linear).forward("return self.linear(x)", init)
+    assert verdict.check == check
+
+
+def test_a_constructor_may_fold_a_batch_norm_into_a_layer(problem):
+    given = f"{LAYERS.replace('LayerNorm', 'BatchNorm1d')}; self.scale = {ONES}"
+    init = f"""
+        self.scale = {ONES}
+        self.linear, self.norm = nn.Linear(columns, columns), nn.BatchNorm1d(columns)
+        fused = nn.utils.fuse_linear_bn_eval(self.linear.eval(), self.norm.eval())
+        self.fused = [fused.weight * self.scale[:, None], fused.bias * self.scale]
+        self.eval()
+    """
+    result, body = "self.norm(self.linear(x)) * self.scale", "return F.linear(x, *self.fused)"
+    verdict = problem(result, init=given, evaluate=True).forward(body, init)
+    assert (verdict.status, verdict.notes) == ("passed", [TORCH_ALONE])
+    verdict = problem(result, init=given).forward(body, init)
+    assert verdict.status == "failed"
+    assert "it puts itself in eval mode" in verdict.notes[0]
+
+
+def test_a_constructor_that_folds_may_also_fill_a_parameter_late(problem):
+    given = f"self.scale, self.shift = {ONES}, {ZEROS}"
+    init = f"""
+        self.scale, self.shift = {ONES}, nn.Parameter(torch.empty(columns))
+        self.doubled = 2 * self.scale.detach()
+        nn.init.zeros_(self.shift)
+    """
+    bench = problem("x * (2 * self.scale) + self.shift", init=given)
+    assert bench.forward("return x * self.doubled + self.shift", init).status == "passed"
+
+
+def test_a_solution_that_is_wrong_only_at_first_gets_no_second_try(layers):
+    body = "calls.append(x)\nreturn self.norm(self.linear(x)) + (len(calls) == 1)"
+    assert layers.forward(body, LAYERS, before="calls = []").check == "values"
 
 
 def test_a_solution_that_ignores_a_norms_weight_is_told_so(layers):

@@ -1,5 +1,6 @@
 """Compares a result with what is expected, in blocks, cheapest test first."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -68,8 +69,7 @@ def weakness(expected: Expected) -> Weakness | None:
     size = expected.values.size
     if not size:
         return None
-    # Nearly always an even sample already shows elements that exclude each other.
-    for index in (np.arange(0, size, max(1, size // _SAMPLED) | 1), np.arange(size)):
+    for index in _ever_more(expected.values):
         low, high = expected.limits(index)
         specified = ~expected.open(low, high)
         low, high = low[specified], high[specified]
@@ -86,6 +86,15 @@ def weakness(expected: Expected) -> Weakness | None:
         if not found or index.size == size:
             break
     return found
+
+
+def _ever_more(values: Array) -> Iterator[Array]:
+    """Flat indices. Nearly always a few elements already exclude each other."""
+    sample = np.arange(0, values.size, max(1, values.size // _SAMPLED) | 1)
+    yield sample
+    if values.size > LARGE:  # the sample of a steep softmax is all zeros
+        yield np.union1d(sample, [values.argmin(), values.argmax()])
+    yield np.arange(values.size)
 
 
 class _Screen:

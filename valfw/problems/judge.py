@@ -16,24 +16,24 @@ from msgspec import structs
 from valfw.backends.kernel import Options, declare
 from valfw.compare.reference_result import ReferenceResult
 from valfw.engine.forks import ForkServer
-from valfw.errors import Failed, SpecError, UsageError, ValfwError, is_library, text_of
+from valfw.errors import Failed, SpecError, UsageError, ValfwError, text_of
 from valfw.fixtures.further_calls import under
 from valfw.fixtures.run import Run
 from valfw.harness.comparator import Comparator
 from valfw.harness.context import CaseContext
 from valfw.harness.harness import FIRST, Harness, checked_results
 from valfw.model.case import Bound, Case, Outcome, Timing, printable
-from valfw.model.failure import Circumstance, Death, Failure, Raised
+from valfw.model.failure import Circumstance
 from valfw.names import ERROR, EXAMPLE
 from valfw.problems.conditions import Conditions
+from valfw.problems.messages import failure_text, shortened
 from valfw.problems.problem import Problem, Trial
-from valfw.problems.runner import Plain
+from valfw.problems.runner import Loaded, Plain
 from valfw.problems.solution import Solution
 from valfw.problems.source import require_sizes
 from valfw.problems.turns import Baseline
 from valfw.problems.verdict import TORCH_ALONE, Time, Verdict
 from valfw.report.formatting import first_line, some
-from valfw.report.messages import death_text, message
 from valfw.settings import Settings
 from valfw.tensors.dtypes import Array, Tensors
 from valfw.timing.series import ratio
@@ -44,12 +44,6 @@ from valfw.worker.watch import CaseWatch, patience
 
 # The limit on loading a solution, compiling aside: so many times `--timeout`, or else seconds.
 _LOAD_FACTOR, _LOAD_SECONDS = 4, 60.0
-# Of a message and of what a solution printed, so many characters are kept from each end.
-_KEPT = 4000
-_WHEN = {
-    "side stream": "only behind pending work: it uses a stream that does not wait for its inputs",
-    "timed": "only among the timed calls: it skips work there, or does not wait for its inputs",
-}
 
 
 class Judge:
@@ -62,6 +56,9 @@ class Judge:
     ) -> None:
         """Raises UsageError for a size that the problem lacks, and SpecError for a bad problem."""
         self._conditions, self._forks = conditions, forks
+        self._load_limit = (
+            _LOAD_FACTOR * conditions.timeout if conditions.timeout else _LOAD_SECONDS
+        )
         self._settings = Settings(Path.cwd(), Path.cwd())
         with self._problems_own():
             if conditions.sizes:
@@ -86,7 +83,7 @@ class Judge:
         except Failed as error:
             verdict.status, verdict.check = "failed", error.failure.check
             verdict.severity = error.failure.severity
-            verdict.message = _message(error.failure, error.bound or Bound())
+            verdict.message = failure_text(error.failure, error.bound or Bound())
         except ValfwError as error:
             verdict.status, verdict.check, verdict.message = "error", ERROR, text_of(error)
         except (MemoryError, torch.OutOfMemoryError):
@@ -95,27 +92,22 @@ class Judge:
         except Exception:
             verdict.status, verdict.check = "error", ERROR
             verdict.message = f"it could not be judged:\n{traceback.format_exc()}"
-        verdict.message = verdict.message and _shortened(verdict.message)
+        verdict.message = verdict.message and shortened(verdict.message)
         verdict.notes += self._problem.notes
-        verdict.output = _shortened(solution.printed)
+        verdict.output = shortened(solution.printed)
         verdict.seconds = round(time.monotonic() - start, 3)
         return verdict
 
     def _judge(self, solution: Solution, path: Path, verdict: Verdict) -> None:
         """Raises Failed, with the case that it was at left in the verdict."""
-        problem, outcomes = self._problem, []
+        problem = self._problem
         with solution:
-            names = self._load(solution, path)
-            for trial in problem.trials:
+            loaded = self._load(solution, path)
+            verdict.case = problem.trials[0].name
+            outcomes = [self._first_outcome(solution, loaded, verdict)]
+            for trial in problem.trials[1:]:
                 verdict.case = trial.name
-                try:
-                    outcomes.append(self._outcome(solution, trial))
-                except Failed as error:
-                    if error.failure.check == "values" and trial is problem.trials[0]:
-                        self._blame_parameters(solution, names, error, verdict)
-                    raise
-                finally:
-                    problem.release(trial.data.first, trial.data.second)
+                outcomes.append(self._outcome(solution, trial))
             verdict.case = "calls that are timed"
             self._start_timing(solution, solution.limit)
             own, reference = self._baseline.against(solution)
@@ -123,7 +115,7 @@ class Judge:
             verdict.case, verdict.time = None, _time_of(own)
             verdict.torch_only = self._is_torch_alone(solution)
         if isinstance(reference, Failed):
-            why = first_line(_message(reference.failure, Bound(), "the reference"))
+            why = first_line(failure_text(reference.failure, Bound(), "the reference"))
             verdict.notes.append(f"the reference could not be timed: {why}")
         else:
             verdict.reference_time = _time_of(reference)
@@ -131,9 +123,35 @@ class Judge:
         verdict.notes += [TORCH_ALONE] if verdict.torch_only else []
         verdict.notes += _doubts(outcomes, problem)
 
+    def _first_outcome(self, solution: Solution, loaded: Loaded, verdict: Verdict) -> Outcome:
+        """Wrong values may come from how it was given the parameters, and get a second try."""
+        trial = self._problem.trials[0]
+        try:
+            return self._outcome(solution, trial)
+        except Failed as error:
+            if error.failure.check != "values":
+                raise
+            notes = [*self._suspicions(solution, loaded, error)]
+            if not loaded.copied or not self._passes_once_constructed_again(solution):
+                verdict.notes += notes
+                raise
+        return self._outcome(solution, trial)
+
+    def _passes_once_constructed_again(self, solution: Solution) -> bool:
+        reference = self._problem.trials[0].data.first
+        if self._passes(solution, reference):  # it is wrong only at times
+            return False
+        with suppress(Failed):
+            solution.ask("construct_again", self._load_limit)
+            return self._passes(solution, reference)
+        return False
+
     def _outcome(self, solution: Solution, trial: Trial) -> Outcome:
-        run = Run(self._context(solution, trial), trial.description, trial.data)
-        return run.outcome() if trial.draws > 1 else run.outcome_of_one_call()
+        try:
+            run = Run(self._context(solution, trial), trial.description, trial.data)
+            return run.outcome() if trial.draws > 1 else run.outcome_of_one_call()
+        finally:
+            self._problem.release(trial.data.first, trial.data.second)
 
     @contextmanager
     def _reference_worker(self) -> Iterator[Solution]:
@@ -170,11 +188,10 @@ class Judge:
     def _solution(self) -> Solution:
         return Solution(self._conditions, self._settings, self._forks)
 
-    def _load(self, solution: Solution, path: Path | None) -> dict[str, str]:
-        timeout, problem = self._conditions.timeout, self._problem
-        limit = _LOAD_FACTOR * timeout if timeout else _LOAD_SECONDS
-        names: dict[str, str] = solution.ask("load", path, problem.shared, problem.training, limit)
-        return names
+    def _load(self, solution: Solution, path: Path | None) -> Loaded:
+        shared, training = self._problem.shared, self._problem.training
+        loaded: Loaded = solution.ask("load", path, shared, training, self._load_limit)
+        return loaded
 
     def _context(self, solution: Solution, trial: Trial) -> CaseContext:
         conditions, operator = self._conditions, trial.description.operator
@@ -190,36 +207,36 @@ class Judge:
         watch = CaseWatch(Clock(), conditions.timeout, ProcessState(), backend=solution)
         return CaseContext(case, operator, solution, kernel, watch, fences=False)
 
-    def _blame_parameters(
-        self, solution: Solution, names: dict[str, str], error: Failed, verdict: Verdict
-    ) -> None:
-        """Says so, where wrong values may come from the parameters."""
-        problem = self._problem
+    def _suspicions(self, solution: Solution, loaded: Loaded, error: Failed) -> Iterator[str]:
+        """Notes on where wrong values may come from. It may change the failure's check."""
+        problem, names = self._problem, loaded.names
+        if problem.training and not loaded.training and problem.depends_on_mode:
+            yield "it puts itself in eval mode, while the reference is training; see --eval"
         lacking = [t.name for t in problem.shared if t.name not in names and problem.reads(t)]
         if lacking:
             error.failure = structs.replace(error.failure, check="parameters")
-            verdict.notes.append(
+            yield (
                 f"none of its parameters or buffers matches the reference's {some(lacking, 6)}; "
                 "give each one the same shape, and the same name or the same initial values"
             )
         if renamed := [f"{own} for {name}" for name, own in names.items() if own != name]:
-            verdict.notes.append(f"its parameters were taken to be: {some(renamed, 12)}")
-        if problem.as_constructed and self._passes_as_constructed(solution):
+            yield f"its parameters were taken to be: {some(renamed, 12)}"
+        if problem.as_constructed and self._passes(solution, problem.as_constructed):
             error.failure = structs.replace(error.failure, check="parameters")
             constant = [t.name for t in problem.shared if t.is_changed and problem.reads(t)]
-            verdict.notes.append(
-                f"it is right only for the initial values of {some(constant, 6)}: "
-                "it ignores them, or reads a copy that its constructor made"
-            )
+            yield f"it is right only for the initial values of {some(constant, 6)}"
 
-    def _passes_as_constructed(self, solution: Solution) -> bool:
-        trial, reference = self._problem.trials[0], self._problem.as_constructed
-        assert reference
+    def _passes(self, solution: Solution, reference: ReferenceResult) -> bool:
+        """In one call, on inputs like the first case's."""
+        trial = self._problem.trials[0]
         context, outputs = self._context(solution, trial), trial.description.outputs_of(reference)
-        with suppress(Failed):
+        try:
             results = Harness(context, trial.description, outputs).call(reference.inputs, FIRST)
             return not Comparator(context, trial.description, outputs).mismatch(reference, results)
-        return False
+        except Failed:
+            return False
+        finally:
+            self._problem.release(reference)
 
     def _is_torch_alone(self, solution: Solution) -> bool | None:
         """None if the solution does not bear being watched."""
@@ -262,26 +279,3 @@ def _doubts(outcomes: list[Outcome], problem: Problem) -> Iterator[str]:
 
 def _time_of(timing: Timing) -> Time:
     return Time(*(float(f"{t:.4g}") for t in (timing.median, timing.low, timing.high)))
-
-
-def _message(failure: Failure, bound: Bound, subject: str = "the solution") -> str:
-    if isinstance(death := failure.detail, Death):
-        return death_text(structs.replace(death, printed=""), subject)
-    if isinstance(raised := failure.detail, Raised):
-        frames = [frame for frame in raised.frames if not is_library(frame.file)] or raised.frames
-        failure = structs.replace(failure, detail=structs.replace(raised, frames=frames))
-    # A solution has no way to declare anything.
-    text = message(structs.replace(failure, severity="wrong", circumstance=None), bound)
-    if failure.circumstance:
-        return f"{text}\n  when   {_WHEN[failure.circumstance.kind]}"
-    if failure.declaration.get("matmul_inputs") == "tf32":
-        return f"{text}\n  why    its products are as coarse as TF32 or f16; --tf32 allows that"
-    if failure.severity == "imprecise":
-        return f"{text}\n  why    it seems to multiply or add in lower precision"
-    return text
-
-
-def _shortened(text: str) -> str:
-    if len(text) > 2 * _KEPT:
-        text = f"{text[:_KEPT]}\n...\n{text[-_KEPT:]}"
-    return printable(text)

@@ -1,4 +1,4 @@
-"""Gives a solution the reference's parameters and buffers, whatever it has named them."""
+"""The reference's parameters and buffers, and how they pair with a solution's."""
 
 import re
 from collections.abc import Sequence
@@ -48,8 +48,8 @@ def randomise(model: nn.Module, twin: nn.Module, seed: int) -> list[Shared]:
     return shared
 
 
-def share(shared: Sequence[Shared], model: nn.Module) -> dict[str, str]:
-    """Copies the values into the model. Gives its name for each tensor that it has."""
+def paired(shared: Sequence[Shared], model: nn.Module) -> dict[str, str]:
+    """The model's name for each tensor that it has."""
     own = state_of(model)
     candidates = [
         (likeness, theirs, name)
@@ -62,8 +62,6 @@ def share(shared: Sequence[Shared], model: nn.Module) -> dict[str, str]:
     for _, theirs, name in sorted(candidates, key=lambda candidate: candidate[0], reverse=True):
         if theirs.name not in names and name not in names.values():
             names[theirs.name] = name
-            if not _has_drawn(theirs, own[name]):
-                own[name].detach().copy_(to_torch(theirs.values).reshape(own[name].shape))
     return names
 
 
@@ -72,21 +70,25 @@ def _likeness(theirs: Shared, name: str, tensor: Tensor) -> tuple[int, ...] | No
     initial = to_torch(theirs.initial)
     if initial.is_floating_point() != tensor.is_floating_point():
         return None
-    has_drawn = _has_drawn(theirs, tensor)
-    if not has_drawn and initial.squeeze().shape != tensor.squeeze().shape:
+    drawn = has_drawn(theirs, tensor)
+    if not drawn and initial.squeeze().shape != tensor.squeeze().shape:
         return None
-    starts_alike = torch.equal(initial.flatten().to(tensor), tensor.flatten())
+    alike = starts_alike(theirs, tensor)
     same_kind = theirs.is_parameter == isinstance(tensor, nn.Parameter)
     words, own_words = _words(theirs.name), _words(name)
     same_role = bool(set(words[-1:]) & set(own_words))
-    if not (has_drawn or same_role or (same_kind and (starts_alike or theirs.is_parameter))):
+    if not (drawn or same_role or (same_kind and (alike or theirs.is_parameter))):
         return None
     same_name = f".{name}".endswith(f".{theirs.name}")
     overlap = len(set(words) & set(own_words))
-    return has_drawn, starts_alike, same_name, same_kind, overlap
+    return drawn, alike, same_name, same_kind, overlap
 
 
-def _has_drawn(theirs: Shared, tensor: Tensor) -> bool:
+def starts_alike(theirs: Shared, tensor: Tensor) -> bool:
+    return torch.equal(to_torch(theirs.initial).flatten().to(tensor), tensor.flatten())
+
+
+def has_drawn(theirs: Shared, tensor: Tensor) -> bool:
     """Whether its constructor drew the very same random values, in whatever layout and dtype."""
     if not theirs.drawn or theirs.values.size != tensor.numel():
         return False

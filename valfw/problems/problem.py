@@ -126,6 +126,18 @@ class Problem:
             for name, result in first.items()
         )
 
+    @cached_property
+    def depends_on_mode(self) -> bool:
+        """Whether a reference that is training would give other results in eval mode."""
+        training = self._results(self._example)
+        modes = {module: module.training for module in self._model.modules()}
+        try:
+            self._model.eval()
+            return not all(map(alike, training, self._results(self._example)))
+        finally:
+            for module, mode in modes.items():
+                module.training = mode
+
     def release(self, *references: ReferenceResult) -> None:
         """The replays of a large result are several times its size, and so are not kept."""
         if self._is_large:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import torch
@@ -17,7 +18,8 @@ from valfw.errors import Failed, text_of
 from valfw.harness.context import exception_failure, failed
 from valfw.model.failure import Phase, StrayWrites
 from valfw.problems.conditions import Conditions
-from valfw.problems.parameters import Shared, share
+from valfw.problems.construction import Construction
+from valfw.problems.parameters import Shared
 from valfw.problems.results import Taken
 from valfw.problems.source import run_file
 from valfw.problems.tape import is_torch_alone
@@ -33,6 +35,14 @@ class Memory(NamedTuple):
 
     number: int
     bytes: Array
+
+
+class Loaded(NamedTuple):
+    # The model's name for each of the reference's tensors that it has.
+    names: dict[str, str]
+    # Whether any had to be copied into it.
+    copied: bool
+    training: bool
 
 
 class Reply(NamedTuple):
@@ -76,32 +86,36 @@ class Runner:
 
     def load(
         self, path: Path | None, shared: Sequence[Shared], training: bool, limit: float
-    ) -> dict[str, str]:
-        """Without a `path`, the reference. Gives the model's names for the `shared` tensors."""
+    ) -> Loaded:
+        """Without a `path`, the reference."""
+        self._training = training
 
-        def load() -> dict[str, str]:
+        def load() -> Loaded:
             problem = self._conditions.module()
-            arguments, model = self._conditions.init_inputs(problem), problem.Model
-            if path:
-                # KernelBench runs a solution among the problem's names.
-                solution = run_file(path, "valfw_solution", given=vars(problem))
-                if not callable(model := getattr(solution, "ModelNew", None)):
-                    raise failed("load", f"{path} defines no ModelNew")
-                if isinstance(model, type) and not issubclass(model, nn.Module):
-                    raise failed("load", f"{path}: its ModelNew is no nn.Module")
-            self._model = self._conditions.build(model, arguments)
-            if not training:
-                self._model.eval()
-            return share(shared, self._model)
+            model = _model_of(path, problem) if path else problem.Model
+            self._construction = construction = Construction(
+                lambda: self._conditions.build(model, self._conditions.init_inputs(problem)), shared
+            )
+            self._use(construction.copying_afterwards())
+            return Loaded(construction.names, bool(construction.copied), self._model.training)
 
         try:
-            names: dict[str, str] = self._watched(load, limit, "load")
+            loaded: Loaded = self._watched(load, limit, "load")
         except Failed as error:
             if not error.__cause__:
                 raise
             source = str(path or self._conditions.problem)
             raise failed("load", text_of(explained(source, error.__cause__))) from None
-        return names
+        return loaded
+
+    def construct_again(self, limit: float) -> None:
+        """With the reference's parameters in place while the constructor runs."""
+        self._watched(lambda: self._use(self._construction.copying_meanwhile()), limit, "load")
+
+    def _use(self, model: nn.Module) -> None:
+        self._model = model
+        if not self._training:
+            model.eval()
 
     def call(
         self, arguments: list[Any], pattern: int | None, manner: Manner | None, limit: float
@@ -198,6 +212,17 @@ class Runner:
             return values.new_empty_strided(values.shape, plain.strides).copy_(values)
 
         return [tensor(a) if isinstance(a, Plain) else a for a in arguments]
+
+
+def _model_of(path: Path, problem: ModuleType) -> Callable[..., nn.Module]:
+    # KernelBench runs a solution among the problem's names.
+    solution = run_file(path, "valfw_solution", given=vars(problem))
+    model: Callable[..., nn.Module] | None = getattr(solution, "ModelNew", None)
+    if not callable(model):
+        raise failed("load", f"{path} defines no ModelNew")
+    if isinstance(model, type) and not issubclass(model, nn.Module):
+        raise failed("load", f"{path}: its ModelNew is no nn.Module")
+    return model
 
 
 def _on_default_stream(call: Callable[[], Any]) -> Any:

@@ -1,5 +1,6 @@
 """Traces a PyTorch function down to a graph of the operators in `operations.py`."""
 
+import logging
 import operator
 import traceback
 import warnings
@@ -85,10 +86,23 @@ def _traced(
     def flat(tensors: list[Tensor]) -> list[Tensor]:
         return list(function(*tensors))
 
-    graph = make_fx(flat, table, tracing_mode="fake", _allow_non_fake_inputs=True)(list(examples))
+    tracer = make_fx(flat, table, tracing_mode="fake", _allow_non_fake_inputs=True)
+    with _without_logged_errors():
+        graph = tracer(list(examples))
     graph.graph.set_codegen(fx.graph.CodeGen())  # it is to take its tensors one by one
     graph.recompile()
     return graph
+
+
+@contextmanager
+def _without_logged_errors() -> Iterator[None]:
+    """torch logs a traceback for a shape that does not fit, which valfw may try on purpose."""
+    logger = logging.getLogger("torch._subclasses.fake_tensor")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def _calls(graph: fx.GraphModule) -> list[fx.Node]:
