@@ -141,6 +141,12 @@ def test_cuda_events_hide_the_launch(gpu, cache, launching):
     assert gpu.log[-4 - len(flush) :] == ["sleep", *flush, "event", "kernel", "event"]
 
 
+def test_short_calls_are_queued_together_and_each_has_cold_caches(gpu):
+    lap = CudaStopwatch("cuda").time(lambda: gpu.enqueue("kernel", 5e-6), count=10)
+    assert lap.seconds == pytest.approx(5e-6)
+    assert gpu.log == ["sleep", "flush", "event", "kernel", "event"] * 10
+
+
 def test_a_call_that_waits_for_the_gpu_is_timed_with_its_gap_and_the_delay_stays_bounded(gpu):
     def call():
         gpu.enqueue("kernel", 5e-6)
@@ -148,5 +154,5 @@ def test_a_call_that_waits_for_the_gpu_is_timed_with_its_gap_and_the_delay_stays
         gpu.enqueue("kernel", 5e-6, launching=20e-6)
 
     watch = CudaStopwatch("cuda")
-    assert [watch.time(call).seconds for _ in range(50)] == pytest.approx([30e-6] * 50)
+    assert [watch.time(call, 10).seconds for _ in range(50)] == pytest.approx([30e-6] * 50)
     assert gpu.host < 0.5

@@ -1,5 +1,6 @@
 """Times calls by CUDA events, under the conditions of `triton.testing.do_bench`."""
 
+from statistics import median
 from typing import Any
 
 from valfw.model.case import Cache
@@ -9,6 +10,7 @@ from valfw.timing.stopwatch import Call, Lap, Stopwatch
 FLUSHED_BYTES = 256 << 20
 # About 0.1 ms and 6 ms.
 _FIRST_DELAY_CYCLES, _MOST_DELAY_CYCLES = 200_000, 12_800_000
+_MOST_QUEUED = 64
 
 
 class CudaStopwatch(Stopwatch):
@@ -16,9 +18,13 @@ class CudaStopwatch(Stopwatch):
 
     Python takes longer to launch a small kernel than the GPU takes to run it. So the GPU is first
     kept busy, until both events and the kernel between them are waiting in its queue.
+
+    Short calls are queued many at once, as `do_bench` does: with work waiting behind them, events
+    lie half a microsecond farther apart.
     """
 
     name = "CUDA events"
+    batches = True
 
     def __init__(self, device: Any, cache: Cache = "cold") -> None:
         import torch
@@ -30,19 +36,24 @@ class CudaStopwatch(Stopwatch):
         self._ballast = torch.empty(words, dtype=torch.int32, device=device)
 
     def time(self, call: Call, count: int = 1) -> Lap:
-        cuda = self._cuda
+        cuda, pairs = self._cuda, []
         with cuda.device(self._device):
-            start, end = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
             stream = cuda.current_stream()
-            cuda._sleep(self._delay)
-            if self.cache == "cold":
-                self._ballast.zero_()
-            start.record(stream)
-            result = call()
-            end.record(stream)
-            self._adapt(overtaken=start.query())
+            for _ in range(min(count, _MOST_QUEUED)):
+                result = None  # so that the next call can have its memory
+                start, end = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
+                cuda._sleep(self._delay)
+                if self.cache == "cold":
+                    self._ballast.zero_()
+                start.record(stream)
+                result = call()
+                end.record(stream)
+                pairs.append((start, end))
+                self._adapt(overtaken := start.query())
+                if overtaken:
+                    break
             cuda.synchronize()
-        return Lap(start.elapsed_time(end) / 1e3, result)
+        return Lap(median(start.elapsed_time(end) for start, end in pairs) / 1e3, result)
 
     def _adapt(self, overtaken: bool) -> None:
         """If the GPU passed the first event early, that one time includes some of the launch.
