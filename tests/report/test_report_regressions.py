@@ -103,6 +103,16 @@ def test_a_gate_that_cannot_compare_does_not_pass(gate, later, code, text):
     assert (found, text in shown, "slower" in shown) == (code, True, False)
 
 
+@pytest.mark.parametrize(
+    ("later", "title"),
+    [(timing(1.0), "passed"), (timing(2.0), "slower"), (timing(1.0, cache="cold"), "not compared")],
+)
+def test_the_page_has_the_verdict_of_the_gate(gate, tmp_path, later, title):
+    page = tmp_path / "page.html"
+    gate(timed(timing(1.0)), timed(later), "--fail-slower", "10%", "--html", str(page))
+    assert f"<title>valfw: {title}</title>" in page.read_text()
+
+
 @pytest.mark.parametrize("size", ["0.1", "-5%", "nan%", "%", ""])
 def test_the_size_is_a_percentage(gate, size):
     with pytest.raises(UsageError, match="such as 10%"):

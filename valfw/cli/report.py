@@ -63,7 +63,7 @@ def report(
         # Imported late: only the page needs jinja2.
         from valfw.report.html import render_html
 
-        write_text(render_html(merged, groups, changes), html)
+        write_text(render_html(merged, groups, changes, bool(fail_slower)), html)
 
     stale = stale_entries(merged)
     total = Tally(merged).total

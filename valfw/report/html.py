@@ -17,7 +17,7 @@ from valfw.report.page_data import PageData
 from valfw.report.tally import FLAWS, KINDS, Tally, remarks, stale_entries, stale_text, unchecked
 from valfw.report.terminal import REPRODUCES, capped, declaration_lines
 from valfw.report.timings import timing_notes
-from valfw.report.verdict import NOT_CHECKED, PASSED, exit_code
+from valfw.report.verdict import FAILED, NOT_CHECKED, PASSED, exit_code, exit_code_if_timed
 
 # Beyond this many, groups are counted; their cases are still listed.
 _MOST_GROUPS = 200
@@ -25,7 +25,9 @@ _MOST_GROUPS = 200
 _SCRIPTS = ("data", "address", "elements", "search", "filters", "sections", "cases", "plot", "main")
 
 
-def render_html(report: Report, groups: list[Group], changes: Changes | None = None) -> str:
+def render_html(
+    report: Report, groups: list[Group], changes: Changes | None = None, fail_slower: bool = False
+) -> str:
     templates = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -43,7 +45,7 @@ def render_html(report: Report, groups: list[Group], changes: Changes | None = N
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     return templates.from_string(_asset("report.html")).render(
         report=report,
-        verdict=_verdict(report, tally),
+        verdict=_verdict(report, tally, changes if fail_slower else None),
         tally=tally,
         kinds=KINDS,
         stale=[stale_text(entry) for entry in stale_entries(report)],
@@ -65,10 +67,11 @@ def render_html(report: Report, groups: list[Group], changes: Changes | None = N
     )
 
 
-def _verdict(report: Report, tally: Tally) -> str:
+def _verdict(report: Report, tally: Tally, gate: Changes | None) -> str:
     code = exit_code(report)
     if code == PASSED:
-        return "passed"
+        by_times = exit_code_if_timed(report, gate) if gate else PASSED
+        return {PASSED: "passed", FAILED: "slower"}.get(by_times, "not compared")
     if tally.total["failed"] or stale_entries(report):
         return "failed"
     if not (tally.total["passed"] or tally.total["xfailed"]):
