@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import valfw
+
 PRODUCT = {"a.shape": [16, 256], "b.shape": [256, 16]}
 
 
@@ -88,3 +90,15 @@ def test_a_sum_of_both_infinities_may_be_either(attempt):
     for values, status in (([np.inf, 1, -np.inf], "passed"), ([np.inf, 1, np.nan], "failed")):
         record = attempt("reduce_sum", saturated, row | {"fill": {"values": values}}, returns=True)
         assert record.status == status
+
+
+def test_coarse_products_are_named_even_if_a_later_step_makes_their_errors_small():
+    def reference(a, b):
+        return 0.002 * (a @ b) + 1
+
+    def kernel(a, b):
+        return np.float32(0.002) * (a.astype("f2").astype("f4") @ b) + 1
+
+    a, b = np.random.default_rng(0).standard_normal((2, 64, 64), "f4")
+    with pytest.raises(AssertionError, match="tf32"):
+        valfw.check(kernel, reference, a, b, vary=[], shrink=False)

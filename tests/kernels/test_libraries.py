@@ -145,6 +145,9 @@ class TestTorch:
         avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
         assert nn.gelu(torch.tensor([inf, inf])).isnan().all() == avx512
 
+    def test_gelu_loses_the_sign_of_zero(self, torch, nn):
+        assert not nn.gelu(torch.tensor([-0.0, -0.0])).signbit().any()
+
     def test_softmax_rounds_twice_along_an_outer_axis(self, torch):
         x = torch.tensor([[0, 0], [2, 2]]).half()
         assert x.T.contiguous().softmax(1)[0, 0] == np.float16(1 / (1 + exp(2)))
