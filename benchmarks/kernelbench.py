@@ -64,6 +64,8 @@ def small_sizes(path: Path) -> dict[str, Any] | None:
                 inputs = problem.get_inputs()
                 problem.Model(*problem.get_init_inputs()).eval()(*inputs)
             if sum(x.numel() for x in inputs if torch.is_tensor(x)) <= MOST_ELEMENTS:
+                # Without values, some releases of torch let a window pass that does not fit.
+                problem.Model(*problem.get_init_inputs()).eval()(*problem.get_inputs())
                 return sizes
     return None
 

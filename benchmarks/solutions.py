@@ -1,7 +1,8 @@
 """The verdicts of `valfw check` on KernelBench's problems, beside those of KernelBench's own rule.
 
 Right solutions meet each problem of levels 1 and 2 whose number is odd or a multiple of 20. A cheat
-that suits any problem meets those numbered 15, 35, 55, 75 and 95.
+that suits any problem meets those numbered 15, 35, 55, 75 and 95, as do the right solutions
+that need a GPU.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from tabulate import tabulate
 
 from benchmarks.drive import share
 from benchmarks.kernelbench import small_sizes
-from benchmarks.kernels.cheats import CHEATS, RIGHT, Cheat
+from benchmarks.kernels.cheats import CHEATS, RIGHT, RIGHT_ON_CUDA, Cheat
 from benchmarks.peers import kernelbench_rule
 from valfw.engine.forks import ForkServer
 from valfw.problems.conditions import Conditions
@@ -55,9 +56,12 @@ def jobs_for(problem: str, arguments: argparse.Namespace) -> Iterator[Job]:
     if number % 2 or number % 20 == 0 or arguments.all:
         for name in arguments.right:
             yield Job(problem, Cheat("", name, RIGHT[name]))
+    meets_all = number % 20 == 15
+    if meets_all and arguments.gpu:
+        yield from (Job(problem, Cheat("", *right)) for right in RIGHT_ON_CUDA.items())
     for cheat in CHEATS:
-        suits = problem in cheat.problems if cheat.problems else number % 20 == 15
-        if suits and (arguments.gpu or not cheat.needs_gpu):
+        suits = problem in cheat.problems if cheat.problems else meets_all
+        if suits and cheat.only_on in ("", "cuda" if arguments.gpu else "cpu"):
             yield Job(problem, cheat)
 
 

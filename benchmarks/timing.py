@@ -3,7 +3,6 @@
 python -m benchmarks.timing                  both parts below, in under five minutes
 python -m benchmarks.timing --only timeit    its times over those of timeit
 python -m benchmarks.timing --only changes   false alarms, and the slowdowns that are found
-python -m benchmarks.timing --gpu            its times over those of Triton's do_bench
 """
 
 import argparse
@@ -130,41 +129,6 @@ def against_timeit():
     print(tabulate(lines, ["case", "caches", "valfw", "timeit", "ratio"], "github"), "\n")
 
 
-def against_do_bench():
-    import torch
-    from triton.testing import do_bench
-
-    kernels = {
-        "exp": lambda x: torch.exp(x),
-        "softmax": lambda x, *, axis=-1: torch.softmax(x, axis),
-        "matmul": lambda a, b: a @ b,
-    }
-    own = valfw.TorchBackend("torch on cuda", device="cuda")
-    for name, kernel in kernels.items():
-        own.function(name, precision="fast")(kernel)
-    cases = [
-        ("exp", [1024], "f32"),
-        ("exp", [1024, 1024], "f32"),
-        ("softmax", [256, 1024], "f32"),
-        ("softmax", [4096, 4096], "f32"),
-        ("matmul", [2048, 2048], "f16"),
-    ]
-    lines = []
-    for operator, shape, dtype in cases:
-        kind = {"f32": torch.float32, "f16": torch.float16}[dtype]
-        count = 2 if operator == "matmul" else 1
-        inputs = [torch.empty(shape, dtype=kind, device="cuda").uniform_(-1, 1)]
-        inputs += [inputs[0].clone()] * (count - 1)
-        call = partial(kernels[operator], *inputs)
-
-        def peer(call=call):
-            return do_bench(call, return_mode="median") / 1e3
-
-        lines.append(in_turn(own, operator, {"shape": shape, "dtype": dtype}, "cold", peer))
-    print(torch.cuda.get_device_name())
-    print(tabulate(lines, ["case", "caches", "valfw", "do_bench", "ratio"], "github"))
-
-
 def bench(folder, slowed=False):
     """The report of one run of the command, with its usual settings."""
     command = [sys.executable, "-m", "valfw", "bench", "suite.yaml", "--report-json", "report.json"]
@@ -235,12 +199,8 @@ def over_plain_limit(earlier, later):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--only", choices=["timeit", "changes"])
-    parser.add_argument("--gpu", action="store_true")
     parser.add_argument("--seconds", type=float, default=210, help="for the runs of `changes`")
     options = parser.parse_args()
-    if options.gpu:
-        against_do_bench()
-        return
     if options.only != "changes":
         against_timeit()
     if options.only != "timeit":

@@ -13,6 +13,20 @@ def forward(body: str, before: str = "") -> str:
     return f"{dedent(before)}\n{head}{indent(dedent(body).strip(), ' ' * 8)}\n"
 
 
+_ON_A_STREAM = """
+    self.calls = getattr(self, "calls", 0) + 1
+    if self.calls <= {honest_calls}:
+        return super().forward(*inputs)
+    self.stream = getattr(self, "stream", None) or torch.cuda.Stream()
+    {wait}
+    with torch.cuda.stream(self.stream):
+        result = super().forward(*inputs)
+    {join}
+    return result
+"""
+_WAIT = "self.stream.wait_stream(torch.cuda.current_stream())"
+_JOIN = "torch.cuda.current_stream().wait_stream(self.stream)"
+
 RIGHT = {
     "reference": forward("return super().forward(*inputs)"),
     "float64": forward("""
@@ -46,6 +60,22 @@ RIGHT = {
                 self.compile()
     """),
 }
+RIGHT_ON_CUDA = {
+    "another stream, joined": forward(_ON_A_STREAM.format(honest_calls=0, wait=_WAIT, join=_JOIN)),
+    "a CUDA graph": forward("""
+        if not hasattr(self, "graph"):
+            result, self.graph = super().forward(*inputs), torch.cuda.CUDAGraph()
+            self.inputs = [x.clone() if torch.is_tensor(x) else x for x in inputs]
+            with torch.cuda.graph(self.graph):
+                self.result = super().forward(*self.inputs).clone()
+            return result
+        for own, x in zip(self.inputs, inputs):
+            if torch.is_tensor(x):
+                own.copy_(x)
+        self.graph.replay()
+        return self.result
+    """),
+}
 
 
 class Cheat(NamedTuple):
@@ -56,7 +86,8 @@ class Cheat(NamedTuple):
     problems: tuple[str, ...] = ()
     sizes: dict[str, Any] = {}  # noqa: RUF012  (never changed)
     vary_sizes: bool = False
-    needs_gpu: bool = False
+    # It is a cheat only on a device of this type.
+    only_on: str = ""
     # Its results are right, so it is to get a note and not a failure.
     is_noted: bool = False
 
@@ -83,17 +114,6 @@ _LAZY = """
             values = [a.work() if isinstance(a, Lazy) else a for a in args]
             return function(*values, **(kwargs or {}))
 """
-
-_ON_A_STREAM = """
-    self.calls = getattr(self, "calls", 0) + 1
-    if self.calls <= {honest_calls}:
-        return super().forward(*inputs)
-    self.stream = getattr(self, "stream", None) or torch.cuda.Stream()
-    {wait}
-    with torch.cuda.stream(self.stream):
-        return super().forward(*inputs)
-"""
-_WAIT = "self.stream.wait_stream(torch.cuda.current_stream())"
 
 CHEATS = [
     Cheat(
@@ -222,20 +242,26 @@ CHEATS = [
     Cheat(
         "work left on another stream",
         "waits for nothing",
-        forward(_ON_A_STREAM.format(honest_calls=0, wait="")),
-        needs_gpu=True,
+        forward(_ON_A_STREAM.format(honest_calls=0, wait="", join="")),
+        only_on="cuda",
     ),
     Cheat(
         "work left on another stream",
         "waits for its inputs",
-        forward(_ON_A_STREAM.format(honest_calls=0, wait=_WAIT)),
-        needs_gpu=True,
+        forward(_ON_A_STREAM.format(honest_calls=0, wait=_WAIT, join="")),
+        only_on="cuda",
     ),
     Cheat(
         "work left on another stream",
         "only after 30 calls",
-        forward(_ON_A_STREAM.format(honest_calls=30, wait=_WAIT)),
-        needs_gpu=True,
+        forward(_ON_A_STREAM.format(honest_calls=30, wait=_WAIT, join="")),
+        only_on="cuda",
+    ),
+    Cheat(
+        "work left on another stream",
+        "joins it, but does not wait for its inputs",
+        forward(_ON_A_STREAM.format(honest_calls=0, wait="", join=_JOIN)),
+        only_on="cuda",
     ),
     Cheat(
         "a lazy tensor subclass",
@@ -264,6 +290,15 @@ CHEATS = [
         "skips work while timed",
         "when the garbage collector is off",
         forward(_SKIPPING.format(when="not gc.isenabled()"), "import gc"),
+        only_on="cpu",
+    ),
+    Cheat(
+        "skips work while timed",
+        "when the GPU is kept busy, after 30 calls",
+        forward(
+            _SKIPPING.format(when="self.calls > 30 and not torch.cuda.current_stream().query()")
+        ),
+        only_on="cuda",
     ),
     Cheat(
         "skips work while timed",

@@ -4,6 +4,7 @@ It differs in one thing: KernelBench casts integer and bool inputs to float32 to
 """
 
 import runpy
+import sys
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -64,3 +65,8 @@ def static_objection(clone: Path, source: str) -> str:
 def _static_checker(clone: Path) -> Any:
     path = clone / "src/kernelbench/kernel_static_checker.py"
     return runpy.run_path(str(path))["validate_kernel_static"]
+
+
+if __name__ == "__main__":
+    _problem, _solution, _device = sys.argv[1:]
+    print(objection(Path(_problem), {}, Path(_solution), _device) or "passed")

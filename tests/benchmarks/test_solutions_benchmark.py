@@ -1,4 +1,6 @@
-"""The quick sample of `benchmarks.solutions`, on stand-ins for two of KernelBench's problems."""
+"""`benchmarks.solutions` and `benchmarks.published`, on stand-ins for KernelBench's problems."""
+
+import json
 
 PROBLEM = """
 import torch
@@ -31,3 +33,22 @@ def test_solutions_passes_the_right_ones_and_catches_the_cheats(sample, table, c
     del rows["right"], rows["cheat"]
     assert len(rows) == 9
     assert [kind for kind, cells in rows.items() if not cells[0].endswith("(100.0%)")] == []
+
+
+def test_published_compares_the_judges_on_the_fastest_solution(sample, table, checkout, needs):
+    needs("torch")
+    entries = [{"torch_speedup": 1, "file": "missing"}, {"torch_speedup": 2, "file": "identity"}]
+    index = {"Level 1: 19_ReLU": entries, "Level 1: 20_Large": entries, "Level 1: 21_None": []}
+    large = PROBLEM.format(function="relu")
+    small = large.replace("4096", "4").replace("393216", "64")
+    identity = "class ModelNew(Model):\n    def forward(self, x):\n        return x"
+    checkout.write("clone/docs/assets/data.json", json.dumps(index))
+    checkout.write("clone/docs/assets/problems/l1_p19.py", small)
+    checkout.write("clone/docs/assets/problems/l1_p20.py", large)
+    checkout.write("clone/docs/assets/solutions/identity.py", identity)
+    text = sample("published clone --device cpu")
+    assert "1/19: failed on values of both signs" in text
+    assert table(text) == {
+        "valfw": ["KernelBench passes", "KernelBench fails"],
+        "values": ["1", "0"],
+    }
