@@ -54,6 +54,27 @@ def test_attention_in_bf16():
     assert "typical error" in rejection(fused(factor=1.04), attention, *QKV)
 
 
+@pytest.mark.parametrize("kind", [torch.Tensor.numpy, torch.Tensor.clone])
+def test_a_scan_may_add_one_term_at_a_time(monkeypatch, kind):
+    """As on CUDA, where no allowance for truncation covers rows that err as a whole."""
+    for backend in (valfw.Backend, valfw.TorchBackend):
+        monkeypatch.setattr(backend, "_rounds_to_nearest", lambda _: True)
+
+    def reference(x):
+        return x.cumsum(1)
+
+    def check(seed, factor):
+        def in_turn(x):
+            return kind(torch.from_numpy(np.add.accumulate(np.asarray(x), 1)) * factor)
+
+        valfw.check(in_turn, reference, kind(normal(128, 4000, seed=seed)), vary=[], shrink=False)
+
+    for seed in (14, 20, 26):  # each has a row that strays far, and comes back
+        check(seed, 1)
+    with pytest.raises(AssertionError, match="typical error"):
+        check(0, 1.0001)
+
+
 def test_weights_that_underflow_in_f32_are_left_to_the_worst_case():
     def weighted(scores, v):
         return scores.exp() @ v

@@ -48,6 +48,10 @@ class Rules(ABC):
     @abstractmethod
     def total(self, add_up: Reduce, x: Interval, n: int) -> Interval: ...
 
+    def scan(self, add_up: Reduce, x: Interval, n: int) -> Interval:
+        """A running sum."""
+        return self.total(add_up, x, n)
+
     @abstractmethod
     def product(self, multiply_up: Reduce, x: Interval, n: int) -> Interval: ...
 
@@ -180,6 +184,9 @@ class Sampled(Rules):
 
     def total(self, add_up: Reduce, x: Interval, n: int) -> Interval:
         return _point(self._sampler.total(add_up, x.value, n, self.precision.within(x.value.dtype)))
+
+    def scan(self, add_up: Reduce, x: Interval, n: int) -> Interval:
+        return _point(self._sampler.scan(add_up, x.value, n, self.precision.within(x.value.dtype)))
 
     def product(self, multiply_up: Reduce, x: Interval, n: int) -> Interval:
         return _point(self._sampler.product(multiply_up(x.value), n, self.precision))

@@ -97,6 +97,13 @@ class Sampler:
             noisy = noisy + self.arrays.sign() * add_up(x * (abs(x) < smallest))
         return self._narrowed(noisy, precision.narrow)
 
+    def scan(self, add_up: Callable[[Any], Any], x: Any, n: int, precision: Precision) -> Any:
+        """A running sum. Each rounding stays in all later results, so whole rows err together."""
+        value = add_up(x)
+        roundings = self.arrays.where(abs(value) < math.inf, value, 0.0)
+        roundings = roundings * self.arrays.uniform(value) * (precision.sum_format.eps / 2)
+        return self.total(add_up, x, n, precision) + add_up(roundings)
+
     def contraction(
         self, contract: Callable[..., Any], operands: Sequence[Any], n: int, precision: Precision
     ) -> Any:

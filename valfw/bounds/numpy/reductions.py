@@ -37,7 +37,7 @@ def accumulate(
         x = x.astype(dtype)
     along = partial(function, axis=axis, dtype=None if is_float(x.dtype) else dtype, **kwargs)
     if is_float(x.dtype):
-        rule = x.rules.total if adds else x.rules.product
+        rule = {np.sum: x.rules.total, np.cumsum: x.rules.scan}.get(function, x.rules.product)
         result = Tracked(rule(along, x.interval, _count(x, axis)), x.rules)
     elif adds or not x.in_doubt():
         result = monotone(along, x)

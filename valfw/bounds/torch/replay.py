@@ -80,7 +80,8 @@ class Noisy(Exact):
         return super().unrounded(step)
 
     def total(self, step: Step, linear: Linear, n: int) -> Any:
-        return self._sampler.total(linear.function, linear.operands[0].double(), n, step.precision)
+        rule = self._sampler.scan if step.name == "cumsum" else self._sampler.total
+        return rule(linear.function, linear.operands[0].double(), n, step.precision)
 
     def product(self, step: Step, linear: Linear, n: int) -> Any:
         return self._sampler.product(linear.function(*linear.operands), n, step.precision)
