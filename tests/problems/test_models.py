@@ -113,6 +113,20 @@ def test_batch_norm_trains_unless_told_otherwise(problem):
     assert evaluating.forward("return self.norm(x)").status == "passed"
 
 
+@pytest.mark.parametrize(
+    ("reference", "solution", "said"),
+    [
+        ("F.gelu(x)", "F.gelu(x, approximate='tanh')", "by the tanh approximation, and"),
+        ("nn.GELU('tanh')(x)", "F.gelu(x)", "by erf, and"),
+        ("F.gelu(x)", "F.gelu(x) + 2e-4", None),
+    ],
+)
+def test_the_other_form_of_gelu_is_named(problem, reference, solution, said):
+    verdict = problem(f"{reference}.mean(1)").forward(f"return ({solution}).mean(1)")
+    assert verdict.check == "values"
+    assert [said in note for note in verdict.notes] == ([True] if said else [])
+
+
 def test_dropout_puts_both_models_in_eval_mode(problem):
     bench = problem("self.drop(x).tanh()", init="self.drop = nn.Dropout(0.5)")
     verdict = bench.forward("return self.drop(x).tanh()")

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,6 +27,7 @@ from valfw.model.case import Bound, Case, Outcome, Timing, printable
 from valfw.model.failure import Circumstance
 from valfw.names import ERROR, EXAMPLE
 from valfw.problems.conditions import Conditions
+from valfw.problems.gelu import note_on_gelu
 from valfw.problems.messages import failure_text, shortened
 from valfw.problems.problem import Problem, Trial
 from valfw.problems.runner import Loaded, Plain
@@ -102,12 +104,7 @@ class Judge:
         """Raises Failed, with the case that it was at left in the verdict."""
         problem = self._problem
         with solution:
-            loaded = self._load(solution, path)
-            verdict.case = problem.trials[0].name
-            outcomes = [self._first_outcome(solution, loaded, verdict)]
-            for trial in problem.trials[1:]:
-                verdict.case = trial.name
-                outcomes.append(self._outcome(solution, trial))
+            outcomes = [*self._outcomes(solution, self._load(solution, path), verdict)]
             verdict.case = "calls that are timed"
             self._start_timing(solution, solution.limit)
             own, reference = self._baseline.against(solution)
@@ -122,6 +119,19 @@ class Judge:
             verdict.speedup = float(f"{ratio(reference, own).median:.4g}")
         verdict.notes += [TORCH_ALONE] if verdict.torch_only else []
         verdict.notes += _doubts(outcomes, problem)
+
+    def _outcomes(self, solution: Solution, loaded: Loaded, verdict: Verdict) -> Iterator[Outcome]:
+        for trial in self._problem.trials:
+            verdict.case = trial.name
+            try:
+                if trial is self._problem.trials[0]:
+                    yield self._first_outcome(solution, loaded, verdict)
+                else:
+                    yield self._outcome(solution, trial)
+            except Failed as error:
+                if error.failure.check == "values" and (note := self._on_gelu(solution, trial)):
+                    verdict.notes.insert(0, note)
+                raise
 
     def _first_outcome(self, solution: Solution, loaded: Loaded, verdict: Verdict) -> Outcome:
         """Wrong values may come from how it was given the parameters, and get a second try."""
@@ -177,9 +187,8 @@ class Judge:
     def _compare_timed(
         self, solution: Solution, reference: ReferenceResult, kept: list[list[Array]]
     ) -> None:
-        trial = self._problem.trials[0]
-        outputs = trial.description.outputs_of(reference)
-        comparator = Comparator(self._context(solution, trial), trial.description, outputs)
+        outputs = self._problem.trials[0].description.outputs_of(reference)
+        comparator = self._comparator(solution, reference)
         for arrays in kept:
             results = checked_results(arrays, outputs)
             if mismatch := comparator.mismatch(reference, results):
@@ -226,17 +235,37 @@ class Judge:
             constant = [t.name for t in problem.shared if t.is_changed and problem.reads(t)]
             yield f"it is right only for the initial values of {some(constant, 6)}"
 
+    def _on_gelu(self, solution: Solution, trial: Trial) -> str | None:
+        reference = trial.data.first
+
+        def errors() -> list[Array]:
+            results = self._results(solution, trial, reference)
+            return [result - reference.results[name] for name, result in results.items()]
+
+        with suppress(Failed):
+            return note_on_gelu(partial(self._problem.eagerly, trial), errors)
+        return None
+
     def _passes(self, solution: Solution, reference: ReferenceResult) -> bool:
         """In one call, on inputs like the first case's."""
         trial = self._problem.trials[0]
-        context, outputs = self._context(solution, trial), trial.description.outputs_of(reference)
         try:
-            results = Harness(context, trial.description, outputs).call(reference.inputs, FIRST)
-            return not Comparator(context, trial.description, outputs).mismatch(reference, results)
+            results = self._results(solution, trial, reference)
+            return not self._comparator(solution, reference).mismatch(reference, results)
         except Failed:
             return False
         finally:
             self._problem.release(reference)
+
+    def _results(self, solution: Solution, trial: Trial, reference: ReferenceResult) -> Tensors:
+        outputs = trial.description.outputs_of(reference)
+        harness = Harness(self._context(solution, trial), trial.description, outputs)
+        return harness.call(reference.inputs, FIRST)
+
+    def _comparator(self, solution: Solution, reference: ReferenceResult) -> Comparator:
+        trial = self._problem.trials[0]
+        outputs = trial.description.outputs_of(reference)
+        return Comparator(self._context(solution, trial), trial.description, outputs)
 
     def _is_torch_alone(self, solution: Solution) -> bool | None:
         """None if the solution does not bear being watched."""

@@ -152,6 +152,12 @@ class Problem:
         changed = self._results(self._example, {tensor.name: other})
         return not all(map(torch.equal, changed, self._results(self._example)))
 
+    def eagerly(self, trial: Trial) -> list[Tensor]:
+        """The results for its first values, in the reference's own dtypes."""
+        inputs = trial.data.first.inputs
+        tensors = {name: to_torch(inputs[name]) for name in trial.call.examples}
+        return self._results(trial.call.arguments(tensors))
+
     def _results(self, inputs: list[Any], state: dict[str, Tensor] | None = None) -> list[Any]:
         """Eagerly. The inputs and the model's own tensors stay as they are."""
         return self._call(tree_map_only(Tensor, Tensor.clone, self.conditions.moved(inputs)), state)

@@ -128,7 +128,9 @@ def _excess(excess: Excess) -> str:
         where = f"in one {noun}"
     if not math.isfinite(excess.ratio):
         return f"no rounding explains it, {where}"
-    ratio, limit = (f"{x:,.0f}" if x >= 10 else f"{x:.2g}" for x in (excess.ratio, excess.limit))
+    ratio, limit = (
+        f"{x:,.0f}" if 10 <= x < 1e9 else f"{x:.2g}" for x in (excess.ratio, excess.limit)
+    )
     return f"{ratio} times the typical error {where}; about {limit} would pass"
 
 
