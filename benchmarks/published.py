@@ -55,7 +55,7 @@ def of_cuda_l1(index: Path) -> Iterator[tuple[str, str, str]]:
     for level in LEVELS:
         for task in levels[level]:
             solution = task["custom_code"] or ""
-            if "ModelNew" in solution and "load_inline" not in solution:
+            if "ModelNew" in solution and "cpp_extension" not in solution:
                 yield f"{level}/{task['task_id']}", task["ref_code"], solution
 
 
