@@ -11,7 +11,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
+
+from valfw.tensors.torch_tensors import tensors_in
 
 Call = Callable[[], Any]
 
@@ -88,7 +90,7 @@ def until_different(call: Call, buffers: Sequence[Tensor]) -> Any:
     """A burst of calls, compared where they lie. It ends with the first that differs."""
 
     def state(result: Any) -> list[Tensor]:
-        returned = [leaf for leaf in tree_leaves(result) if isinstance(leaf, Tensor)]
+        returned = tensors_in(result)
         return [*buffers, *(t.detach().contiguous().view(-1).view(torch.uint8) for t in returned)]
 
     data, deadline = [buffer.clone() for buffer in buffers], time.monotonic() + _BURST_SECONDS

@@ -27,7 +27,9 @@ _REPLAYS = 8
 # A narrow accumulator would excuse almost anything in a long sum, but it gives no larger error.
 _LARGEST_ERROR = 0.25
 # Even the finest of these leaves most results at least so far off, where a slip spares many.
-_LEAST_MEDIAN_ERROR, _SPARING = 2.0**-17, 0.25
+_LEAST_MEDIAN_ERROR = 2.0**-17
+# A later step may make all errors small. With this share of wrong elements, their size is no guide.
+_WIDESPREAD = 0.25
 # Errors that stay so well correlated, when the inputs shrink by this factor, are not from rounding.
 _ALIKE, _SMALLER, _FEWEST_TO_CORRELATE = 0.8, 0.87, 64
 
@@ -169,7 +171,7 @@ def _looks_like_rounding(
     error = np.abs(results[detail.tensor][finite].astype(np.float64) - right[finite])
     if not size.any() or not error.max() <= _LARGEST_ERROR * size.max():
         return False
-    if detail.count >= _SPARING * detail.size:  # a later step may have made all errors small
+    if detail.count >= _WIDESPREAD * detail.size:
         return True
     return bool(np.median(error[size > 0] / size[size > 0]) >= _LEAST_MEDIAN_ERROR)
 

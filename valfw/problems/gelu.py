@@ -31,6 +31,12 @@ class _OtherForm(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
+def calls_gelu(reference: Callable[[], object]) -> bool:
+    with _OtherForm() as other_form:
+        reference()
+    return bool(other_form.asked)
+
+
 def note_on_gelu(
     reference: Callable[[], list[Tensor]], errors: Callable[[], Sequence[Array]]
 ) -> str | None:

@@ -236,6 +236,8 @@ class Judge:
             yield f"it is right only for the initial values of {some(constant, 6)}"
 
     def _on_gelu(self, solution: Solution, trial: Trial) -> str | None:
+        if not self._problem.has_gelu:
+            return None
         reference = trial.data.first
 
         def errors() -> list[Array]:

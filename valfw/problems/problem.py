@@ -23,6 +23,7 @@ from valfw.harness.data import CaseData
 from valfw.harness.description import Description
 from valfw.operators.values import Request, Values
 from valfw.problems.conditions import Conditions
+from valfw.problems.gelu import calls_gelu
 from valfw.problems.parameters import Shared, randomise
 from valfw.problems.room import LARGE_ELEMENTS, elements_of, require_room
 from valfw.problems.sizes import other_sizes
@@ -83,9 +84,8 @@ class Problem:
         if evaluate:
             self._model.eval()
         self.training = self._choose_mode(example) and not evaluate
-        self._require_no_memory(example)
+        self._is_large = elements_of([example, self._repeatable_results(example)]) > LARGE_ELEMENTS
         self.changes_inputs = self._shield_inputs(example)
-        self._is_large = elements_of([example, self._results(example)]) > LARGE_ELEMENTS
         # Of each kind of values. The first case always has two, to show what a solution keeps.
         self._draws = 1 if self._is_large else 2
         self.trials = [*self._trials(example)]
@@ -138,6 +138,10 @@ class Problem:
             for module, mode in modes.items():
                 module.training = mode
 
+    @cached_property
+    def has_gelu(self) -> bool:
+        return calls_gelu(lambda: self._results(self._example))
+
     def release(self, *references: ReferenceResult) -> None:
         """The replays of a large result are several times its size, and so are not kept."""
         if self._is_large:
@@ -183,12 +187,13 @@ class Problem:
         self.notes.append("both models are in eval mode, since the reference draws random numbers")
         return False
 
-    def _require_no_memory(self, example: list[Any]) -> None:
+    def _repeatable_results(self, example: list[Any]) -> list[Tensor]:
         """A solution is called many times, so its right result must not depend on earlier calls."""
         buffers = {name: buffer.clone() for name, buffer in self._model.named_buffers()}
         first = [result.clone() for result in self._results(example, buffers)]
         if not all(map(alike, first, self._results(example, buffers))):
             raise BadRow("its Model gives another result when it is called again")
+        return first
 
     def _shield_inputs(self, example: list[Any]) -> bool:
         """Whether the reference overwrites an input. If so, it gets copies from now on."""

@@ -5,11 +5,11 @@ from types import ModuleType
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves
 
 from valfw.errors import BadRow
 from valfw.limits import MAX_TENSOR_BYTES
 from valfw.tensors.regions import gibibytes, host_room
+from valfw.tensors.torch_tensors import tensors_in
 
 # With more elements in its inputs and results, a problem gets fewer sets of values and fewer calls.
 LARGE_ELEMENTS = 1 << 24
@@ -24,8 +24,8 @@ def require_room(module: ModuleType, device: str) -> None:
     """Raises BadRow."""
     inputs, results = list[Tensor](), list[Tensor]()
     with suppress(Exception), torch.device("meta"):  # not all code runs without values
-        inputs = _tensors(arguments := module.get_inputs())
-        results = _tensors(module.Model(*module.get_init_inputs())(*arguments))
+        inputs = tensors_in(arguments := module.get_inputs())
+        results = tensors_in(module.Model(*module.get_init_inputs())(*arguments))
     for role, tensors in (("an input", inputs), ("a result", results)):
         for tensor in tensors:
             if tensor.nbytes > MAX_TENSOR_BYTES:
@@ -42,8 +42,4 @@ def require_room(module: ModuleType, device: str) -> None:
 
 
 def elements_of(values: object) -> int:
-    return sum(tensor.numel() for tensor in _tensors(values))
-
-
-def _tensors(values: object) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, Tensor)]
+    return sum(tensor.numel() for tensor in tensors_in(values))

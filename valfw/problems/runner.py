@@ -173,11 +173,11 @@ class Runner:
         sent = {view.buffer.number: to_torch(view.buffer.bytes, backend.device) for view in views}
         # The old buffers live until the new ones exist, which so get other addresses.
         self._buffers = {view.buffer.number: self._placed(view) for view in views}
-        for number, (buffer, _) in self._buffers.items():
+        buffers = {number: buffer for number, (buffer, _) in self._buffers.items()}
+        for number, buffer in buffers.items():
             buffer.copy_(sent[number])
         backend.synchronize()
         given = [self._buffers[a.buffer.number][1] if isinstance(a, View) else a for a in arguments]
-        buffers = {number: buffer for number, (buffer, _) in self._buffers.items()}
         allocations: Allocations | None = None
         if pattern is not None and self._watches_allocations:
             allocations = backend._allocations(pattern)

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
+
+from valfw.tensors.torch_tensors import tensors_in
 
 _OWN_NAMESPACES = ("aten", "prims", "prim")
 # Of the largest result. Sums by atomic additions differ from call to call.
@@ -54,7 +56,7 @@ def is_torch_alone(model: Callable[..., Any], some: Sequence[Any], others: Seque
         replayed = _replay(tape.steps, dict(zip(map(id, some), copies, strict=True)), recorded)
     except Exception:  # as when it indexes with what a kernel should have written
         return False
-    return all(map(alike, replayed, _tensors(model(*others))))
+    return all(map(alike, replayed, tensors_in(model(*others))))
 
 
 def _replay(steps: list[_Step], replaced: dict[int, Any], recorded: Any) -> list[Tensor]:
@@ -65,12 +67,8 @@ def _replay(steps: list[_Step], replaced: dict[int, Any], recorded: Any) -> list
         results = step.operator(*current(step.args), **current(step.kwargs))
         if "empty" in step.operator.__name__ and results.is_floating_point():
             results.fill_(torch.nan)  # its memory may hold an earlier result
-        replaced.update(zip(map(id, _tensors(step.results)), _tensors(results), strict=True))
-    return [tensor.clone() for tensor in _tensors(current(recorded))]
-
-
-def _tensors(values: Any) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, Tensor)]
+        replaced.update(zip(map(id, tensors_in(step.results)), tensors_in(results), strict=True))
+    return [tensor.clone() for tensor in tensors_in(current(recorded))]
 
 
 def alike(one: Tensor, other: Tensor) -> bool:

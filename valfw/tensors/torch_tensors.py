@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_leaves
 
 from valfw.names import DTYPE_ALIASES, SMALL_FLOATS, dtype_name
 from valfw.tensors.dtypes import BY_NAME, Array, DType, is_float, is_packed, unpacked
@@ -48,3 +49,8 @@ def to_numpy(tensor: torch.Tensor) -> Array:
         raw = tensor.detach().resolve_neg().view(torch_dtype(_CROSSING[dtype]))
         return raw.numpy(force=True).view(np.uint8 if is_packed(dtype) else dtype)
     return tensor.numpy(force=True)
+
+
+def tensors_in(values: Any) -> list[torch.Tensor]:
+    """However they are nested, and without whatever else is among them."""
+    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor)]

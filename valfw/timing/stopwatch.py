@@ -40,7 +40,7 @@ class Stopwatch(ABC):
 
     @abstractmethod
     def time(self, call: Call, count: int = 1) -> Lap:
-        """Make so many calls, and wait for them. `count` is 1 unless it `batches`."""
+        """Make at most so many calls, and wait for them. `count` is 1 unless it `batches`."""
 
     def time_prepared(self, call: Call, count: int, prepare: Call) -> Lap:
         """At most so many calls, each after `prepare`, which is not timed."""

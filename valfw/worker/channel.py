@@ -1,11 +1,9 @@
 """Messages between the parent and a worker. Large arrays cross as they lie, beside the pickle."""
 
-import mmap
 import pickle
 import socket
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 _LENGTH = struct.Struct("Q")
@@ -60,16 +58,16 @@ class Channel:
         return self._filled(bytearray(self._length()))
 
     def _large(self) -> Iterator[memoryview]:
+        import numpy as np  # only a message with large arrays gets here
+
         while True:
-            memory = mmap.mmap(-1, self._length(), flags=mmap.MAP_PRIVATE)
-            with suppress(AttributeError, OSError):  # not every system has huge pages
-                memory.madvise(mmap.MADV_HUGEPAGE)  # far fewer page faults
-            yield self._filled(memory)
+            # Unlike a bytearray, it is not zeroed, and gets huge pages where the system has them.
+            yield self._filled(np.empty(self._length(), np.uint8).data)
 
     def _length(self) -> int:
         return int(_LENGTH.unpack(self._filled(bytearray(_LENGTH.size)))[0])
 
-    def _filled(self, memory: bytearray | mmap.mmap) -> memoryview:
+    def _filled(self, memory: bytearray | memoryview) -> memoryview:
         whole = rest = memoryview(memory)
         while rest:
             if not (count := self._socket.recv_into(rest)):
